@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The state that outlives the rings' wrap, defined once like the events. Each
+ * layout follows a struct canopy_entry (ring.h), and its first field is its
+ * key. A key with no entry alive at some time is unknown at that time.
+ */
+#ifndef CANOPY_TABLES_H
+#define CANOPY_TABLES_H
+
+#include <canopy/events.h>
+
+/* clang-format off */
+
+/* X(id, name, doc); the layout is name_entry. */
+#define CANOPY_TABLES(X) \
+	X(1, clock, "Turns cycles into time: ns + ((raw - cycles) * mult >> 32), by the last entry with cycles <= raw, else the first. The pieces join, and follow CLOCK_MONOTONIC.") \
+	X(2, capture, "What was being recorded. Time that no entry covers is a gap.") \
+	X(3, task, "A task is its tid and start_ns. It gets a new entry when its name, cgroup or address space changes.") \
+	X(4, activity, "What each live task last did. Probes update it in place: the latest of the three times gives the state.") \
+	X(5, cgroup, "Cgroups of the unified hierarchy that have had a task.") \
+	X(6, space, "An address space has its own mappings, over those that its parent had when it was born.") \
+	X(7, mapping, "Executable mappings. Unmapping is not seen: of those that cover an address, the last born holds.") \
+	X(8, file, "Files that are mapped executable.") \
+	X(9, module, "Kernel modules.") \
+	X(10, device, "Disks, from their first event.") \
+	X(11, inflight, "Requests, and bios of stacked devices, that have not ended. Probes update it in place.") \
+	X(12, flow, "TCP sockets, from their first event. An entry gains its ports and owner as they become known.") \
+	X(13, label, "Names for numbers: interrupts, probed functions, reasons for drops and resets.")
+
+#define CANOPY_LAYOUT_clock_entry(F, B, A, T) \
+	F(__u64, cycles, NUMBER, "raw time at which this piece starts") \
+	F(__u64, ns, NUMBER, "the time then") \
+	F(__u64, mult, NUMBER, "nanoseconds a cycle, times 2^32; unused where cycles has CANOPY_TIME_NS") \
+	F(__s64, wall_offset_ns, NUMBER, "add this for CLOCK_REALTIME")
+
+#define CANOPY_LAYOUT_capture_entry(F, B, A, T) \
+	F(__u32, serial, NUMBER, "counts the changes") \
+	F(__u32, groups, GROUPS, "the groups that were on") \
+	F(__u32, sample_hz, NUMBER, "the sampling rate asked for") \
+	F(__u32, sample_counter, COUNTER, "cycles, or cpu-clock where there is no PMU; 0 if neither ran") \
+	F(__u32, counters, HEX, "a bit for each counter sampled") \
+	F(__u32, stack_bytes, NUMBER, "user stack copied with each stack; 0: frame pointers only") \
+	F(__u64, sample_ticks, NUMBER, "overflows of sample_counter so far, idle ones too") \
+	F(__u64, sample_cpu_ns, NUMBER, "the CPU time that they came in") \
+	A(char, missing, 256, TEXT, "hooks of those groups that this kernel lacks, with spaces between")
+
+#define CANOPY_LAYOUT_task_entry(F, B, A, T) \
+	F(__u32, tid, NUMBER, "in the initial pid namespace, as everywhere") \
+	F(__u32, pid, NUMBER, "its process") \
+	F(__u64, start_ns, NUMBER, "when it was made") \
+	F(__u64, space, NUMBER, "its address space; 0 if it has none") \
+	F(__u64, cgroup, CGROUP, "in the unified hierarchy") \
+	F(__u64, cpu_cgroup, CGROUP, "where the cpu controller had it when the entry was made") \
+	F(__u32, parent_pid, NUMBER, "its parent process") \
+	F(__u32, inner_tid, NUMBER, "in its own pid namespace") \
+	F(__u32, inner_pid, NUMBER, "its process, there") \
+	F(__u32, uid, NUMBER, "its real user when the entry was made") \
+	B(__u32, kernel, 1, BOOL, "a kernel thread") \
+	B(__u32, worker, 1, BOOL, "a workqueue's thread") \
+	B(__u32, compat, 1, BOOL, "a 32-bit program") \
+	B(__u32, reserved, 29, RESERVED, "") \
+	F(__s32, prio, NUMBER, "its kernel priority when the entry was made") \
+	A(char, comm, 16, TEXT, "its name")
+
+#define CANOPY_LAYOUT_activity_entry(F, B, A, T) \
+	F(__u32, tid, TID, "the task") \
+	B(__u32, waker_tid, 22, TID, "who last woke it, as in sched_waking") \
+	B(__u32, context, 2, CONTEXT, "as in sched_waking") \
+	B(__u32, cause, 4, WAKE_CAUSE, "as in sched_waking") \
+	B(__u32, reserved1, 4, RESERVED, "") \
+	B(__u32, reserved2, 22, RESERVED, "") \
+	B(__u32, state, 4, TASK_STATE, "in which it last blocked") \
+	B(__u32, iowait, 1, BOOL, "as in sched_switch") \
+	B(__u32, reserved3, 5, RESERVED, "") \
+	B(__u32, reserved4, 22, RESERVED, "") \
+	B(__u32, syscall, 10, SYSCALL, "as in sched_switch") \
+	F(__u64, blocked_at, RAW_TIME, "when it last blocked; born, if it was blocked before that") \
+	F(__u64, woken_at, RAW_TIME, "when it was last woken; born, if it was runnable before that") \
+	F(__u64, ran_at, RAW_TIME, "when it last got a CPU; born, if it was running before that. It may have been preempted since")
+
+#define CANOPY_LAYOUT_cgroup_entry(F, B, A, T) \
+	F(__u64, id, NUMBER, "its directory's inode") \
+	F(__u64, parent, NUMBER, "0 for the root") \
+	A(char, name, 152, TEXT, "the last part of its path")
+
+#define CANOPY_LAYOUT_space_entry(F, B, A, T) \
+	F(__u64, id, NUMBER, "never used twice") \
+	F(__u64, parent, NUMBER, "the space that it was forked from, or 0") \
+	F(__u64, incomplete_at, RAW_TIME, "from here on, some of its mappings were not recorded")
+
+#define CANOPY_LAYOUT_mapping_entry(F, B, A, T) \
+	F(__u64, id, NUMBER, "counts the mappings") \
+	F(__u64, space, NUMBER, "its address space") \
+	F(__u64, start, HEX, "first address") \
+	F(__u64, end, HEX, "just past the last") \
+	F(__u64, offset, HEX, "of start in the file") \
+	F(__u64, file, NUMBER, "0 for anonymous memory; a file with no entry is unknown")
+
+#define CANOPY_LAYOUT_file_entry(F, B, A, T) \
+	F(__u64, id, HEX, "a hash of what follows") \
+	F(__u64, inode, NUMBER, "0 for [vdso] and its like") \
+	F(__u64, size, NUMBER, "in bytes") \
+	F(__s64, mtime_ns, NUMBER, "last modified") \
+	F(__u32, dev, HEX, "its file system: major << 20 | minor") \
+	F(__u8, build_id_size, NUMBER, "0 if its first page was not in memory or shows none") \
+	F(__u8, path_partial, BOOL, "the path is cut at its start, or starts at its file system's root") \
+	F(__u16, reserved, RESERVED, "") \
+	A(__u8, build_id, 32, BYTES, "the GNU build id") \
+	A(char, path, 288, TEXT, "as the process that mapped it saw it")
+
+#define CANOPY_LAYOUT_module_entry(F, B, A, T) \
+	F(__u64, start, HEX, "of its code") \
+	F(__u64, size, NUMBER, "of its code") \
+	F(__u64, symtab, HEX, "address of its Elf64_Sym array, or 0") \
+	F(__u64, strtab, HEX, "address of their names") \
+	F(__u64, symbols, NUMBER, "how many") \
+	A(char, name, 64, TEXT, "its name")
+
+#define CANOPY_LAYOUT_device_entry(F, B, A, T) \
+	F(__u32, dev, HEX, "major << 20 | minor") \
+	F(__u32, stacked, BOOL, "it takes bios and makes no requests") \
+	A(char, name, 32, TEXT, "such as sda")
+
+/* born is when the I/O was first seen. */
+#define CANOPY_LAYOUT_inflight_entry(F, B, A, T) \
+	CANOPY_LAYOUT_block(F, B, A, T) \
+	F(__u64, issued_at, RAW_TIME, "0 while it is queued")
+
+#define CANOPY_LAYOUT_flow_entry(F, B, A, T) \
+	F(__u32, id, NUMBER, "counts the flows") \
+	F(__u32, owner_tid, TID, "the last task seen to connect, send or receive; else 0") \
+	F(__u32, owner_pid, NUMBER, "its process") \
+	F(__u8, ipv6, BOOL, "the socket's family") \
+	F(__u8, role, NUMBER, "enum canopy_flow_role") \
+	F(__u16, reserved, RESERVED, "") \
+	F(__u64, inode, NUMBER, "of the socket; 0 until it has one") \
+	CANOPY_ENDPOINTS(F, B, A, T, "this end", "the peer")
+
+#define CANOPY_LAYOUT_label_entry(F, B, A, T) \
+	F(__u64, key, HEX, "meaning << 32 | value") \
+	A(char, text, 96, TEXT, "the name")
+
+/* clang-format on */
+
+enum canopy_flow_role {
+	CANOPY_FLOW_OLD, /* opened before it was first seen */
+	CANOPY_FLOW_CLIENT,
+	CANOPY_FLOW_SERVER,
+	CANOPY_FLOW_LISTENER,
+};
+
+#define CANOPY_TABLE_ENUM(id, name, doc) CANOPY_TABLE_##name = (id),
+enum canopy_table_id {
+	CANOPY_TABLES(CANOPY_TABLE_ENUM) CANOPY_TABLE_END
+};
+
+/* For an array of struct canopy_schema_row: CANOPY_TABLES(CANOPY_TABLE_ROWS) */
+#define CANOPY_TABLE_ROWS(id, name, doc) \
+	CANOPY_TYPE_ROWS(id, CANOPY_ROW_TABLE, 0, name, name##_entry)
+
+#define CANOPY_TABLE_STRUCT(id, name, doc) CANOPY_STRUCT(name##_entry);
+CANOPY_TABLES(CANOPY_TABLE_STRUCT)
+
+#endif
