@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Everything that make writes goes under build/.
+
+PACKAGES := libnl-genl-3.0 libelf libdw libkdumpfile libzstd zlib liblzma libxxhash jansson \
+	sqlite3 libcurl libprotobuf-c
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \
+	-Wmissing-prototypes -Wformat-security -Wvla -Werror
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuser $(shell pkg-config --cflags libnl-genl-3.0)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+
+SOURCES := $(sort $(wildcard user/*/*.c user/*/*/*.c))
+UNIT_SOURCES := $(filter-out user/cli/%,$(SOURCES)) $(sort $(wildcard tests/unit/*.c))
+OBJECTS := $(SOURCES:%.c=build/obj/%.o)
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=build/asan/%.o)
+
+# The files that EMBED() can take from the folder of source $(1).
+embedded = $(if $(findstring EMBED,$(file <$(1))),$(filter-out %.c %.h,$(wildcard $(dir $(1))*.* $(dir $(1))*/*.*)))
+
+.PHONY: all clean
+.SECONDEXPANSION:
+
+all: build/canopy-read
+
+build/canopy-read: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+build/tests/unit: $(UNIT_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+
+build/obj/%.o: %.c $$(call embedded,$$*.c)
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+build/asan/%.o: %.c $$(call embedded,$$*.c)
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -c -o $@ $<
+
+clean:
+	rm -rf build
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+void buffer_format(struct buffer *buffer, const char *format, ...)
+{
+	size_t room = 128;
+
+	for (;;) {
+		va_list args;
+		int length;
+
+		va_start(args, format);
+		length = vsnprintf(buffer_reserve(buffer, room), room + 1, format, args);
+		va_end(args);
+		if (length < 0)
+			return;
+		if ((size_t)length <= room) {
+			buffer->size += length;
+			return;
+		}
+		room = length;
+	}
+}
+
+void buffer_decimal(struct buffer *buffer, u64 value)
+{
+	char digits[20];
+	size_t first = sizeof(digits);
+
+	do {
+		digits[--first] = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	buffer_add(buffer, digits + first, sizeof(digits) - first);
+}
+
+void buffer_varint(struct buffer *buffer, u64 value)
+{
+	u8 *start = (u8 *)buffer_reserve(buffer, 10), *at = start;
+
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	buffer->size += at - start;
+}
+
+void buffer_free(struct buffer *buffer)
+{
+	free(buffer->bytes);
+	*buffer = (struct buffer){ 0 };
+}

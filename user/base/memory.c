@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define ARENA_BLOCK_SIZE ((size_t)64 * 1024)
+
+struct arena_block {
+	struct arena_block *previous;
+	char bytes[];
+};
+
+void (*memory_exhausted)(void);
+
+static void *checked(void *memory)
+{
+	if (likely(memory))
+		return memory;
+	if (memory_exhausted)
+		memory_exhausted();
+	abort();
+}
+
+void *xmalloc(size_t size)
+{
+	return checked(malloc(size ? size : 1));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xresize(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+void *xmemdup(const void *memory, size_t size)
+{
+	void *copy = xmalloc(size);
+
+	return size ? memcpy(copy, memory, size) : copy;
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t most)
+{
+	return checked(strndup(text, most));
+}
+
+char *xvformat(const char *format, va_list args)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xformat(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = xvformat(format, args);
+	va_end(args);
+	return text;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	size = (size + 7) & ~(size_t)7;
+	if (!arena->block || size > arena->left) {
+		size_t room = max_of(size, ARENA_BLOCK_SIZE);
+		struct arena_block *block = xcalloc(1, sizeof(*block) + room);
+
+		block->previous = arena->block;
+		arena->block = block;
+		arena->left = room;
+	}
+	arena->left -= size;
+	return arena->block->bytes + arena->left;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+	void *copy = arena_alloc(arena, size + 1);
+
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->block) {
+		struct arena_block *block = arena->block;
+
+		arena->block = block->previous;
+		free(block);
+	}
+	arena->left = 0;
+}

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/notice.h"
+
+#include "base/memory.h"
+
+void (*notice_listener)(enum notice_kind kind, const char *text);
+
+void notice(enum notice_kind kind, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	if (!notice_listener)
+		return;
+	va_start(args, format);
+	text = xvformat(format, args);
+	va_end(args);
+	notice_listener(kind, text);
+	free(text);
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+struct error *sink_open(struct sink *sink, const char *path, mode_t mode)
+{
+	const char *no_colour = getenv("NO_COLOR");
+
+	*sink = (struct sink){ .name = "standard output", .fd = STDOUT_FILENO };
+	if (path && strcmp(path, "-") != 0) {
+		sink->name = path;
+		sink->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+		if (sink->fd < 0)
+			return error_system(errno, "cannot create %s", path);
+		sink->owned = true;
+	}
+	sink->terminal = isatty(sink->fd);
+	sink->colour = sink->terminal && !(no_colour && *no_colour);
+	return NULL;
+}
+
+void sink_flush(struct sink *sink)
+{
+	for (size_t done = 0; done < sink->buffer.size && !sink->errnum;) {
+		ssize_t wrote =
+			write(sink->fd, sink->buffer.bytes + done, sink->buffer.size - done);
+
+		if (wrote >= 0)
+			done += wrote;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = sink->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			sink->errnum = errno;
+	}
+	sink->buffer.size = 0;
+}
+
+struct error *sink_close(struct sink *sink)
+{
+	sink_flush(sink);
+	buffer_free(&sink->buffer);
+	if (sink->owned && close(sink->fd) && !sink->errnum)
+		sink->errnum = errno;
+	sink->owned = false;
+	return sink->errnum ? error_system(sink->errnum, "cannot write to %s", sink->name) : NULL;
+}

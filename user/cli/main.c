@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include <canopy/events.h>
+
+#include "base/escape.h"
+#include "base/notice.h"
+#include "base/sink.h"
+#include "cli/verb.h"
+
+static bool data_was_partial;
+
+/* Messages quote names and paths, so they are escaped like any other text. */
+static void show_notice(enum notice_kind kind, const char *text)
+{
+	static bool progress_shown;
+	struct buffer line = { 0 };
+
+	data_was_partial |= kind == NOTICE_PARTIAL;
+	if (kind == NOTICE_PROGRESS && !isatty(STDERR_FILENO))
+		return;
+	if (progress_shown)
+		buffer_text(&line, "\r\033[K");
+	progress_shown = kind == NOTICE_PROGRESS && *text;
+	if (*text)
+		buffer_text(&line, "canopy-read: ");
+	if (kind == NOTICE_WARNING || kind == NOTICE_PARTIAL)
+		buffer_text(&line, "warning: ");
+	escape_terminal(&line, text, strlen(text));
+	if (kind != NOTICE_PROGRESS)
+		buffer_char(&line, '\n');
+	fputs(buffer_string(&line), stderr);
+	buffer_free(&line);
+}
+
+static void out_of_memory(void)
+{
+	fputs("canopy-read: out of memory\n", stderr);
+	_exit(ERROR_FAILED);
+}
+
+static const struct verb *find_verb(const char *name)
+{
+	registry_for_each(row, verbs)
+		if (!strcmp((*row)->name, name))
+			return *row;
+	return NULL;
+}
+
+static struct error *show_version(void)
+{
+	struct sink out;
+
+	TRY(sink_open(&out, NULL, 0));
+	buffer_text(&out.buffer, "canopy-read " CANOPY_VERSION "\n");
+	return sink_close(&out);
+}
+
+static struct error *run_verb(const struct verb *verb, char **argv)
+{
+	scoped(args_free) struct args args = { 0 };
+
+	TRY(args_parse(&args, verb, argv));
+	if (args_has(&args, "help"))
+		return help_verb(verb);
+	TRY(verb->run(&args));
+	if (data_was_partial && args_has(&args, "strict"))
+		return error_new("the data is partial, and --strict was given");
+	return NULL;
+}
+
+static struct error *run(char **argv, const struct verb **verb)
+{
+	const char *first = *argv ? *argv : "-";
+
+	if (!strcmp(first, "--version"))
+		return show_version();
+	if (!strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {
+		*verb = argv[1] ? find_verb(argv[1]) : NULL;
+		return *verb ? help_verb(*verb) : help_overview();
+	}
+	*verb = find_verb(first);
+	if (*verb)
+		return run_verb(*verb, argv + 1);
+
+	/* A bare word that is no file is more likely a mistyped verb. */
+	if (first[0] == '-' || strpbrk(first, "./") || !access(first, F_OK))
+		*verb = find_verb("stream");
+	if (!*verb)
+		return error_usage("'%s' is neither a verb nor a file", first);
+	return run_verb(*verb, argv);
+}
+
+/* A handler, unlike SIG_IGN, is not inherited by the commands that we run. */
+static void let_write_fail(int signum)
+{
+}
+
+int main(int argc, char **argv)
+{
+	const struct verb *verb = NULL;
+	struct error *err;
+	int status = 0;
+
+	notice_listener = show_notice;
+	memory_exhausted = out_of_memory;
+	signal(SIGPIPE, let_write_fail);
+	signal(SIGXFSZ, let_write_fail);
+
+	err = run(argv + (argc > 0), &verb);
+	show_notice(NOTICE_PROGRESS, "");
+	/* Whoever closed the pipe has all that they wanted. */
+	if (err && err->errnum != EPIPE) {
+		status = err->kind;
+		show_notice(NOTICE_INFO, err->message);
+		if (err->kind == ERROR_USAGE)
+			fprintf(stderr, "Try 'canopy-read %s%s--help'.\n", verb ? verb->name : "",
+				verb ? " " : "");
+	}
+	error_free(err);
+	return status;
+}
