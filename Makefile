@@ -16,11 +16,17 @@ SOURCES := $(sort $(wildcard user/*/*.c user/*/*/*.c))
 UNIT_SOURCES := $(filter-out user/cli/%,$(SOURCES)) $(sort $(wildcard tests/unit/*.c))
 OBJECTS := $(SOURCES:%.c=build/obj/%.o)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=build/asan/%.o)
+WORKLOADS := $(patsubst tests/%.c,build/%,$(wildcard tests/workloads/*.c))
+
+# The headers to build the module for: KDIR=DIR, or KERNEL=NAME for a test kernel.
+KDIR ?= $(or $(KERNEL),/lib/modules/$(shell uname -r)/build)
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+RUN_TESTS = tests/run $(KERNEL:%=-k %)
 
 # The files that EMBED() can take from the folder of source $(1).
 embedded = $(if $(findstring EMBED,$(file <$(1))),$(filter-out %.c %.h,$(wildcard $(dir $(1))*.* $(dir $(1))*/*.*)))
 
-.PHONY: all clean
+.PHONY: all clean kmod workloads test test-full lint bench demo
 .SECONDEXPANSION:
 
 all: build/canopy-read
@@ -40,7 +46,33 @@ build/asan/%.o: %.c $$(call embedded,$$*.c)
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -c -o $@ $<
 
+workloads: $(WORKLOADS)
+
+# A workload's "// cflags:" line adds options and libraries.
+build/workloads/%: tests/workloads/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS) -O2 -g -fno-omit-frame-pointer -MMD -MP \
+		-MF $@.d -pthread -o $@ $< $(shell sed -n 's|^// cflags:||p' $<)
+
+kmod:
+	+@TEST_MODULES=$(if $(KERNEL),1,0) scripts/kmod $(KDIR)
+
+# These install what they need first, so the build is a make of its own.
+test test-full:
+	@scripts/setup $@
+	@$(MAKE) -s $(JOBS) all workloads build/tests/unit
+	@$(RUN_TESTS) $(if $(filter test-full,$@),--full) $(TESTS)
+
+bench demo:
+	@scripts/setup $@
+	@$(MAKE) -s $(JOBS) all workloads
+	@scripts/$@ $(ONLY)
+
+lint:
+	@scripts/setup $@
+	@scripts/lint
+
 clean:
 	rm -rf build
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(WORKLOADS:=.d)
