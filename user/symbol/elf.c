@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbol/elf.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+/* libelf allocates for each section as it opens a file, and a sparse file can claim billions. */
+#define SECTIONS_MAX 0xff00
+
+struct build_id_text build_id_hex(const struct build_id *id)
+{
+	struct build_id_text hex = { "" };
+
+	for (size_t i = 0; i < id->size && i < BUILD_ID_MAX; i++)
+		snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
+	return hex;
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+/* Linked programs never need the extended count, which is kept in the first section header. */
+static bool has_plain_count(const void *start)
+{
+	const Elf64_Ehdr *wide = start;
+	const Elf32_Ehdr *narrow = start;
+
+	if (wide->e_ident[EI_CLASS] == ELFCLASS32)
+		return narrow->e_shnum < SECTIONS_MAX && (narrow->e_shnum || !narrow->e_shoff);
+	return wide->e_shnum < SECTIONS_MAX && (wide->e_shnum || !wide->e_shoff);
+}
+
+/* Of the parts that libelf reads whole to find a section or a build id. */
+static bool has_sane_tables(Elf *elf)
+{
+	size_t count = 0;
+	GElf_Shdr section;
+	GElf_Phdr segment;
+
+	for (Elf_Scn *at = elf_nextscn(elf, NULL); at; at = elf_nextscn(elf, at))
+		if (gelf_getshdr(at, &section) && section.sh_size > ELF_SECTION_MAX &&
+		    (section.sh_type == SHT_NOTE || section.sh_type == SHT_STRTAB))
+			return false;
+	if (elf_getphdrnum(elf, &count) || count > SECTIONS_MAX)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_NOTE &&
+		    segment.p_filesz > ELF_SECTION_MAX)
+			return false;
+	return true;
+}
+
+static struct elf_file *identify(struct elf_file *file)
+{
+	const void *bytes;
+	ssize_t size;
+
+	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !has_sane_tables(file->elf)) {
+		elf_file_close(file);
+		return NULL;
+	}
+	size = dwelf_elf_gnu_build_id(file->elf, &bytes);
+	if (size > 0 && size <= BUILD_ID_MAX) {
+		file->build_id.size = (u8)size;
+		memcpy(file->build_id.bytes, bytes, (size_t)size);
+	}
+	return file;
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	struct elf_file *file;
+	Elf64_Ehdr header;
+
+	if (fd < 0)
+		return NULL;
+	file = xcalloc(1, sizeof(*file));
+	file->fd = fd;
+	elf_version(EV_CURRENT);
+	if (fstat(fd, &file->status) == 0 &&
+	    pread(fd, &header, sizeof(header), 0) == sizeof(header) && has_plain_count(&header))
+		file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	return identify(file);
+}
+
+struct elf_file *elf_file_of_image(void *image, size_t size)
+{
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+
+	file->fd = -1;
+	file->image = image;
+	elf_version(EV_CURRENT);
+	if (size >= sizeof(Elf64_Ehdr) && has_plain_count(image))
+		file->elf = elf_memory(image, size);
+	return identify(file);
+}
+
+bool elf_file_let_go(struct elf_file *file)
+{
+	struct stat now;
+	bool same;
+
+	if (!file || file->fd < 0)
+		return true;
+	same = fstat(file->fd, &now) == 0 && now.st_size == file->status.st_size &&
+	       now.st_mtim.tv_sec == file->status.st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == file->status.st_mtim.tv_nsec;
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	close(file->fd);
+	file->fd = -1;
+	return same;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->image);
+	free(file);
+}
+
+/* "" if it has no contents or no name. */
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	const char *name;
+	size_t names;
+
+	if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS ||
+	    elf_getshdrstrndx(elf, &names))
+		return "";
+	name = elf_strptr(elf, names, header->sh_name);
+	return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *at = elf_nextscn(file->elf, NULL); at; at = elf_nextscn(file->elf, at))
+		if (strcmp(section_name(file->elf, at, header), name) == 0)
+			return header->sh_size <= ELF_SECTION_MAX ? at : NULL;
+	return NULL;
+}
+
+static Elf_Data *contents(Elf_Scn *section)
+{
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > ELF_SECTION_MAX)
+		return NULL;
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+Elf_Data *elf_file_data(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return contents(elf_file_section(file, name, &header));
+}
+
+u64 elf_file_weigh(const struct elf_file *file, const char *prefix)
+{
+	const u64 most = UINT64_C(1) << 40;
+	GElf_Shdr header;
+	GElf_Chdr packed;
+	u64 bytes = 0;
+
+	for (Elf_Scn *at = elf_nextscn(file->elf, NULL); at; at = elf_nextscn(file->elf, at)) {
+		if (strncmp(section_name(file->elf, at, &header), prefix, strlen(prefix)) != 0)
+			continue;
+		bytes += min_of(header.sh_size, most);
+		if ((header.sh_flags & SHF_COMPRESSED) && header.sh_size <= ELF_SECTION_MAX &&
+		    gelf_getchdr(at, &packed))
+			bytes += min_of(packed.ch_size, most);
+	}
+	return bytes;
+}
+
+bool elf_file_symbols(const struct elf_file *file, u32 type, struct elf_symbols *symbols)
+{
+	size_t entry_size = gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = elf_nextscn(file->elf, NULL); at; at = elf_nextscn(file->elf, at)) {
+		if (!gelf_getshdr(at, &header) || header.sh_type != type)
+			continue;
+		symbols->entries = contents(at);
+		symbols->names = contents(elf_getscn(file->elf, header.sh_link));
+		if (!symbols->entries || !symbols->names || !entry_size)
+			return false;
+		symbols->count = symbols->entries->d_size / entry_size;
+		return ((const char *)symbols->names->d_buf)[symbols->names->d_size - 1] == '\0';
+	}
+	return false;
+}
+
+const char *elf_symbol_at(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol)
+{
+	const char *names = symbols->names->d_buf;
+
+	if (index >= symbols->count || !gelf_getsym(symbols->entries, (int)index, symbol) ||
+	    symbol->st_name >= symbols->names->d_size || !names[symbol->st_name])
+		return NULL;
+	return names + symbol->st_name;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * An ELF file that may be odd, or be rewritten while it is open. It is read
+ * and never mapped, so a truncation is a failed read and not a SIGBUS.
+ */
+#ifndef SYMBOL_ELF_H
+#define SYMBOL_ELF_H
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "base/compiler.h"
+
+#define BUILD_ID_MAX 32
+
+struct build_id {
+	u8 size; /* 0: none */
+	u8 bytes[BUILD_ID_MAX];
+};
+
+struct build_id_text {
+	char text[2 * BUILD_ID_MAX + 1];
+};
+
+struct build_id_text build_id_hex(const struct build_id *id);
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+struct elf_file {
+	Elf *elf;
+	int fd; /* -1 for an image in memory, and once let go */
+	void *image;
+	struct stat status; /* when it was opened */
+	struct build_id build_id;
+};
+
+/* Both take what they are given, and return NULL unless it is ELF. @fd may be -1. */
+struct elf_file *elf_file_open(int fd);
+struct elf_file *elf_file_of_image(void *image, size_t size);
+void elf_file_close(struct elf_file *file);
+
+/* Closes the descriptor; what was read stays. False if the file changed since it was opened. */
+bool elf_file_let_go(struct elf_file *file);
+
+/* NULL unless the section is there and has contents of a plausible size. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+Elf_Data *elf_file_data(const struct elf_file *file, const char *name);
+
+/* The bytes that its sections whose names start with @prefix take, once uncompressed. */
+u64 elf_file_weigh(const struct elf_file *file, const char *prefix);
+
+/* No table is read that is larger than this. */
+#define ELF_SECTION_MAX (UINT64_C(512) << 20)
+
+struct elf_symbols {
+	Elf_Data *entries;
+	Elf_Data *names;
+	size_t count;
+};
+
+/* @type is SHT_SYMTAB or SHT_DYNSYM. */
+bool elf_file_symbols(const struct elf_file *file, u32 type, struct elf_symbols *symbols);
+
+/* Returns the name; NULL if the entry is damaged or has none. */
+const char *elf_symbol_at(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol);
+
+#endif
