@@ -54,6 +54,11 @@ build/workloads/%: tests/workloads/%.c
 	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS) -O2 -g -fno-omit-frame-pointer -MMD -MP \
 		-MF $@.d -pthread -o $@ $< $(shell sed -n 's|^// cflags:||p' $<)
 
+# For clang-tidy and clangd, which resolve paths from the folder of this file.
+build/compile_flags.txt: Makefile
+	@mkdir -p $(@D)
+	@printf '%s\n' $(SOURCE_FLAGS) -I$(CURDIR)/include -I$(CURDIR)/user $(WARNINGS) >$@
+
 kmod:
 	+@TEST_MODULES=$(if $(KERNEL),1,0) scripts/kmod $(KDIR)
 

@@ -7,7 +7,6 @@
 debian_mirror() {
 	local uri
 
-	# shellcheck disable=SC2016 # apt expands it
 	uri=$(apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p)
 	echo "${uri:-http://deb.debian.org/${1,,}}"
 }

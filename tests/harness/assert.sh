@@ -107,7 +107,7 @@ assert_jq() {
 	local result
 
 	result=$(jq -c "$@") || fail "jq failed: $*"
-	[[ $result =~ ^true($'\n'true)*$ ]] ||
+	[[ $result =~ ^true([[:space:]]true)*$ ]] ||
 		fail "jq $* gave '${result:0:200}'; the input starts: $(head -c 2000 "${!#}" 2>/dev/null)"
 }
 
