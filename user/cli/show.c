@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/show.h"
+
+#include "base/notice.h"
+#include "output/csv.h"
+#include "output/json.h"
+#include "output/text.h"
+
+const struct option_spec show_options[] = {
+	{ "json", 0, OPTION_FLAG, NULL, "write JSON" },
+	{ "csv", 0, OPTION_FLAG, NULL, "write one table as CSV" },
+	{ "table", 0, OPTION_TEXT, "NAME", "the table for --csv, by its JSON key" },
+	{ 0 },
+};
+
+struct error *show_check(const struct args *args)
+{
+	if (args_has(args, "json") && args_has(args, "csv"))
+		return error_usage("give --json or --csv, not both");
+	if (args_has(args, "table") && !args_has(args, "csv"))
+		return error_usage("--table needs --csv");
+	return NULL;
+}
+
+static struct error *choose_table(const struct report *report, const char *name,
+				  const struct table **chosen)
+{
+	scoped(buffer_free) struct buffer names = { 0 };
+
+	vec_for_each(table, &report->tables) {
+		if ((*table)->flags & TABLE_SHOWN_ONLY)
+			continue;
+		*chosen = *table;
+		if (!name || !strcmp(name, (*table)->name))
+			return NULL;
+		buffer_format(&names, "%s%s", names.size ? ", " : "", (*table)->name);
+	}
+	*chosen = report->facts;
+	if (!names.size)
+		return report->facts ? NULL : error_new("there is no table to write as CSV");
+	return error_usage("--table: there is no '%s' here: choose from %s", name,
+			   buffer_string(&names));
+}
+
+static struct error *show(const struct args *args, const struct report *report, bool series,
+			  size_t index)
+{
+	const struct table *table = NULL;
+	struct sink out;
+
+	TRY(show_check(args));
+	if (args_has(args, "csv"))
+		TRY(choose_table(report, args_text(args, "table", NULL), &table));
+	notice(NOTICE_PROGRESS, "%s", "");
+	TRY(sink_open(&out, NULL, 0));
+	if (table) {
+		/* CSV has no place for caveats. */
+		vec_for_each(note, &report->notes)
+			notice(NOTICE_INFO, "%s", *note);
+		csv_write_table(&out, table, series ? &report->window : NULL, !index);
+	} else if (args_has(args, "json")) {
+		json_write_report(&out, report);
+	} else {
+		buffer_text(&out.buffer, index ? "\n" : "");
+		text_write_report(&out, report);
+	}
+	return sink_close(&out);
+}
+
+struct error *show_report(const struct args *args, const struct report *report)
+{
+	return show(args, report, false, 0);
+}
+
+struct error *show_report_in_series(const struct args *args, const struct report *report,
+				    size_t index)
+{
+	return show(args, report, true, index);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A report as one JSON object on one line: "window", each fact, "notes", and
+ * each table as an array of objects. An unknown cell is null. A histogram is an
+ * array of { low, high, count }, a power of two each.
+ */
+#ifndef OUTPUT_JSON_H
+#define OUTPUT_JSON_H
+
+#include "base/sink.h"
+#include "report/report.h"
+
+void json_write_report(struct sink *out, const struct report *report);
+
+/* The array alone, with no newline. */
+void json_write_table(struct sink *out, const struct table *table);
+
+#endif
