@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * How a source fills a trace. While it is being opened, a source gives the
+ * host, the schema, the clock's entries and then the others, the window and
+ * its rings' reach. After that the trace calls advance() whenever it runs dry.
+ * Nothing that is fed is trusted.
+ */
+#ifndef TRACE_FEED_H
+#define TRACE_FEED_H
+
+#include "trace/names.h"
+#include "trace/trace.h"
+
+struct feed_ops {
+	/* Feeds slices and the entries that they need, then feed_reached() or feed_end(). */
+	struct error *(*advance)(void *source, struct trace *trace);
+	struct error *(*rewind)(void *source); /* NULL if it cannot */
+	void (*close)(void *source);
+};
+
+/* The trace owns @source from here on. */
+struct trace *trace_new(const char *name, const struct feed_ops *ops, void *source);
+
+/* For a source to set @recording, @local and @cut_short. */
+struct trace_info *feed_info(struct trace *trace);
+
+must_check struct error *feed_host(struct trace *trace, const struct canopy_anchor *anchor,
+				   enum trace_origin origin);
+must_check struct error *feed_schema(struct trace *trace, const void *rows, size_t size);
+
+/* In an entry's flags: it gives only the death of the entry with this key and birth. */
+#define FEED_ENTRY_DEATH_ONLY (1U << 31)
+
+/* A slot as the module wrote it. One with the same key and birth is replaced. */
+void feed_entry(struct trace *trace, u32 table, const void *slot, size_t size);
+
+/* @count slots of @size bytes each. */
+void feed_snapshot(struct trace *trace, u32 table, enum snapshot_time when, u64 taken_ns,
+		   const void *slots, size_t size, size_t count);
+
+void feed_symbols(struct trace *trace, u32 kind, const void *bytes, size_t size);
+
+/* Raw time in nanoseconds, by the clock entries so far. */
+u64 feed_ns(const struct trace *trace, u64 raw);
+
+/* No event before @first_ns or after @end_ns is ever given. */
+void feed_window(struct trace *trace, u64 first_ns, u64 start_ns, u64 end_ns);
+void feed_reach(struct trace *trace, u16 cpu, u8 kind, u64 reach_ns, bool wrapped);
+void feed_oops(struct trace *trace, u64 ts_ns, u32 cpu, u32 tid);
+
+/* Totals since the window began, as in struct trace_info. */
+struct feed_counts {
+	u64 missing_pages, ringless, marks_refused, names_refused;
+};
+
+void feed_counts(struct trace *trace, const struct feed_counts *counts);
+
+/*
+ * Consecutive finished records of one chunk. A ring's slices are fed in order,
+ * and where @first is beyond the end of the slice before, the difference was
+ * lost. So an empty slice sets a ring's starting point, or reports a loss.
+ */
+struct slice {
+	struct slice *next;
+	u64 time; /* raw: the records' times count from it */
+	u64 first; /* how many events the ring had seen before these */
+	u32 records;
+	u32 torn; /* unfinished records that lay among them */
+	u32 overhead; /* bytes of the ring that they took beyond @words */
+	u32 tid; /* on the CPU at @time, or NO_TID */
+	u32 words;
+	u16 cpu;
+	u8 kind;
+	u64 data[];
+};
+
+/* Room for @words; the head is zero, but for @words and NO_TID. */
+struct slice *slice_new(u32 words);
+
+/* Raw time of its last record, or its own if it has none. */
+u64 slice_last_time(const struct slice *slice);
+
+/* Takes the slice. */
+void feed_slice(struct trace *trace, struct slice *slice);
+
+/* Every event before @ts_ns has been fed. */
+void feed_reached(struct trace *trace, u64 ts_ns);
+void feed_end(struct trace *trace, u64 end_ns);
+
+/* What trace_stop() and trace_request_snapshots() asked for. The second asks once. */
+bool feed_should_stop(const struct trace *trace);
+bool feed_wants_snapshots(struct trace *trace);
+
+#endif
