@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A summary that streams: events go in, and a report comes out for the window,
+ * or for each interval of it. An analysis gives the steps, and a run calls them
+ * at the right times and states each report's window, loss and gaps.
+ */
+#ifndef ANALYSIS_ANALYSIS_H
+#define ANALYSIS_ANALYSIS_H
+
+#include "report/report.h"
+#include "trace/filter.h"
+#include "trace/trace.h"
+
+/* It outlives the analysis's state. All but @trace may be left zero. */
+struct analysis_setup {
+	struct trace *trace;
+	const struct filter *filter; /* the run applies its times; the analysis, its tasks */
+	const char *by; /* one of the analysis's own, or NULL */
+	bool has_over; /* outliers are those over @over_ns; otherwise the worst few */
+	u64 over_ns;
+	size_t top; /* for each table's shown_rows */
+	u64 interval_ns; /* 0: one report */
+	const void *options; /* the analysis's own */
+};
+
+struct analysis {
+	const char *name;
+	u32 groups; /* the CANOPY_GROUP_* without which it has nothing to say */
+	const char *events; /* what a capture for it records */
+	const char *const *by; /* what it can group by, ended by NULL */
+
+	void *(*start)(const struct analysis_setup *setup);
+	/* Every event up to the window's end: gaps, and those before --from too. */
+	void (*feed)(void *state, const struct event *event);
+	/* Tells of the time since the start or the last reset. @report has its window. */
+	void (*report)(void *state, struct report *report);
+	/* Forgets all figures up to @now_ns, but not what is open: at --from, and after a report.
+	 */
+	void (*reset)(void *state, u64 now_ns);
+	void (*free)(void *state);
+};
+
+typedef struct error *report_taker(void *context, struct report *report);
+
+/* Several runs can share one pass over a trace. */
+struct analysis_run;
+
+struct analysis_run *analysis_start(const struct analysis *analysis,
+				    const struct analysis_setup *setup, report_taker *take,
+				    void *context);
+must_check struct error *analysis_feed(struct analysis_run *run, const struct event *event);
+
+/* No event before @now_ns is still to come: reports the intervals that have ended. */
+must_check struct error *analysis_reach(struct analysis_run *run, u64 now_ns);
+
+/* Once the trace has ended. Fails if what the analysis needs was never recorded. */
+must_check struct error *analysis_finish(struct analysis_run *run);
+
+/* NULL is allowed. */
+void analysis_free(struct analysis_run *run);
+
+/* All of the above, for one analysis. It uses the trace's batch hook. */
+must_check struct error *analysis_read(const struct analysis *analysis,
+				       const struct analysis_setup *setup, report_taker *take,
+				       void *context);
+
+#endif

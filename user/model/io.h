@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Block I/O from submission to completion. Events go in, and each I/O comes
+ * out once, however it was merged, split, requeued or completed in parts.
+ * Memory follows what is in flight.
+ *
+ * On a disk an I/O is a request. On a stacked device (dm, md) it is a bio, and
+ * the I/O that it causes below is reported too, linked to it. No time is
+ * measured across a gap: what was open is forgotten, and a time that was not
+ * seen is 0.
+ */
+#ifndef MODEL_IO_H
+#define MODEL_IO_H
+
+#include "trace/trace.h"
+
+/* The I/O on the device below that ended last. */
+struct io_below {
+	u64 serial; /* 0: none was seen */
+	u32 device;
+	u64 submitted_ns;
+	u64 issued_ns;
+	u64 completed_ns;
+};
+
+struct io {
+	u64 serial; /* counts from 1 */
+	u64 id; /* as in its events */
+	u32 device;
+	u8 op; /* enum canopy_block_op; an empty write that only flushes is CANOPY_OP_FLUSH */
+	bool sync, meta, preflush, fua, readahead;
+	bool stacked;
+	/* The disk's own flush command. The I/Os that waited for it are reported too. */
+	bool command;
+	/* A bio that has no request, or was refused before it got one. */
+	bool bare;
+	int error; /* 0, or a negative errno */
+	u64 sector;
+	u64 bytes;
+	u32 bios; /* merged into it; 0 if none was seen */
+	u32 requeues;
+	u32 depth; /* I/Os in the device as it was issued, itself included; 0 if not known */
+
+	/* Who submitted its oldest bio, through any layers above; 0 if not known. */
+	u32 tid;
+	u64 tid_ns; /* a time at which @tid named that task */
+
+	u64 submitted_ns;
+	u64 queued_ns; /* a request joined a queue; 0 if it went straight to the driver */
+	u64 issued_ns; /* after any requeue; on a stacked device, as submitted */
+	u64 completed_ns; /* 0 while it is open */
+	u32 cpu; /* where it completed */
+	bool in_device; /* while open: issued, even if the time is not known */
+	u64 seen_ns; /* it was open from here at the latest */
+
+	u32 above_device; /* the stacked device that sent it, or 0 */
+	u64 above; /* the serial of the I/O there; 0 if that was not seen */
+	u64 passed_ns; /* stacked: when it first sent something down */
+	struct io_below below;
+};
+
+/* Both times were seen, so its latency is known, and how it splits. */
+static inline bool io_timed(const struct io *io)
+{
+	return io->submitted_ns && io->issued_ns;
+}
+
+/* "read", "write", "flush", ... */
+const char *io_op_name(const struct io *io);
+
+struct io_listener {
+	void *context;
+	/* The lower of two linked I/Os comes first. @io lasts until this returns. */
+	void (*done)(void *context, const struct io *io);
+};
+
+struct io_model;
+
+struct io_model *io_model_new(struct trace *trace, const struct io_listener *listener);
+void io_model_free(struct io_model *model);
+
+/* Takes every event of the trace in order, gaps included and not filtered by task. */
+void io_model_feed(struct io_model *model, const struct event *event);
+
+/*
+ * Visits what is open at @now_ns, which is no earlier than the last event, in
+ * no order. That includes I/O older than the window, known from the module's
+ * table of I/O in flight.
+ */
+void io_model_each_open(struct io_model *model, u64 now_ns,
+			void (*visit)(void *context, const struct io *io), void *context);
+
+/* One task's I/O that was issued before another I/O and kept the device busy meanwhile. */
+struct io_rival {
+	u32 tid; /* 0: not known */
+	u64 tid_ns;
+	u32 count;
+	u64 bytes;
+	u64 queue_ns; /* the sum of their times in the device while the other waited to go in */
+	u64 service_ns; /* the same, while the other was in the device too */
+};
+
+#define IO_RIVALS 4
+
+struct io_ahead {
+	u32 count; /* I/Os, of all tasks */
+	bool partial; /* there may have been more than is remembered */
+	u32 rival_count;
+	struct io_rival rivals[IO_RIVALS]; /* most time first; the submitter may be one */
+};
+
+/* For an I/O being handed to a callback. The cost follows the number that were ahead. */
+void io_model_ahead(struct io_model *model, const struct io *io, struct io_ahead *ahead);
+
+/* The I/O below a stacked one and what was ahead of it, if it is still remembered. */
+bool io_model_ahead_below(struct io_model *model, const struct io *io, struct io_ahead *ahead);
+
+/* For how long the device has had any I/O in it, from the trace's start to @now_ns. */
+u64 io_model_busy_ns(struct io_model *model, u32 device, u64 now_ns);
+
+#endif
