@@ -101,7 +101,32 @@ bool profile_same_unit(const struct profile *a, const struct profile *b)
 	return !strcmp(profile_unit_name(a), profile_unit_name(b));
 }
 
-static u32 copy_stack(struct profile *into, struct profile_stack stack, const u32 *frame_map)
+static const struct interned *find_namesake(const struct profile *profile,
+					    const struct interned *frame)
+{
+	autofree char *key = xmemdup(frame->bytes, frame->size);
+	const struct interned *found = NULL;
+
+	for (key[0] = PROFILE_USER; !found && key[0] <= PROFILE_NOTE; key[0]++)
+		found = intern_find(&profile->frames, key, frame->size);
+	return found;
+}
+
+u32 *profile_copy_frames(struct profile *into, const struct profile *from)
+{
+	u32 *map = xcalloc(profile_frame_count(from) + 1, sizeof(*map));
+	bool by_name = into->kinds_unknown || from->kinds_unknown;
+
+	for (u32 i = 0; i < profile_frame_count(from); i++) {
+		const struct interned *frame = intern_get(&from->frames, i);
+		const struct interned *copy = by_name ? find_namesake(into, frame) : NULL;
+
+		map[i] = (copy ?: intern_add(&into->frames, frame->bytes, frame->size))->id;
+	}
+	return map;
+}
+
+u32 profile_copy_stack(struct profile *into, struct profile_stack stack, const u32 *frame_map)
 {
 	autofree u32 *frames = xcalloc(stack.depth + 1, sizeof(*frames));
 
@@ -112,15 +137,12 @@ static u32 copy_stack(struct profile *into, struct profile_stack stack, const u3
 
 static void copy_samples(struct profile *into, const struct profile *from)
 {
-	autofree u32 *frames = xcalloc(profile_frame_count(from) + 1, sizeof(u32));
+	autofree u32 *frames = profile_copy_frames(into, from);
 	autofree u32 *stacks = xcalloc(profile_stack_count(from) + 1, sizeof(u32));
 	autofree u32 *labels = xcalloc(from->label_sets.by_id.count + 1, sizeof(u32));
 
-	vec_for_each(frame, &from->frames.by_id)
-		frames[(*frame)->id] =
-			intern_add(&into->frames, (*frame)->bytes, (*frame)->size)->id;
 	for (u32 i = 0; i < profile_stack_count(from); i++)
-		stacks[i] = copy_stack(into, profile_get_stack(from, i), frames);
+		stacks[i] = profile_copy_stack(into, profile_get_stack(from, i), frames);
 	vec_for_each(set, &from->label_sets.by_id)
 		labels[(*set)->id] = add_label_set(into, (*set)->bytes, (*set)->size);
 	vec_for_each(sample, &from->samples) {
@@ -147,7 +169,6 @@ struct error *profile_merge(struct profile *into, struct profile *from)
 	into->start_ns = min_of(into->start_ns, from->start_ns);
 	into->duration_ns =
 		into->duration_ns && from->duration_ns ? into->duration_ns + from->duration_ns : 0;
-	into->intervals &= from->intervals;
 	into->counts_guessed |= from->counts_guessed;
 	into->kinds_unknown |= from->kinds_unknown;
 	into->annotated |= from->annotated;

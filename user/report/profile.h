@@ -32,11 +32,18 @@ enum profile_unit {
 	PROFILE_EVENTS, /* of the counter that @event names */
 };
 
+/* The sets side=before and side=after, in a profile that is paired. */
+enum profile_side {
+	PROFILE_BEFORE = 1,
+	PROFILE_AFTER,
+};
+
 struct profile_sample {
 	u64 ts_ns; /* 0: not known */
 	double weight;
 	u32 stack;
-	u32 labels; /* from profile_labels(); 0: none */
+	u32 labels : 31; /* from profile_labels(); 0: none */
+	u32 measured : 1; /* not sampled: a timed stretch of @weight ns from ts_ns */
 	double count;
 };
 
@@ -51,7 +58,7 @@ struct profile {
 	char event[48]; /* "cpu-clock", "cycles", "off-cpu", "wall"; "" if not known */
 	u64 start_ns; /* on the samples' clock */
 	u64 duration_ns; /* how long it watched; 0: not known */
-	bool intervals; /* a sample is a measured stretch of @weight ns from ts_ns */
+	bool paired; /* a comparison: each sample's labels are an enum profile_side */
 	bool counts_guessed; /* the source gave weights only */
 	bool kinds_unknown; /* the source does not tell kernel from user frames */
 	bool annotated; /* the source marked kinds with _[k] and its like */
@@ -144,6 +151,13 @@ bool profile_same_unit(const struct profile *a, const struct profile *b);
  * Fails, changing nothing, if the units differ.
  */
 must_check struct error *profile_merge(struct profile *into, struct profile *from);
+
+/*
+ * Maps each frame of @from to one of @into, in an array for the caller to free.
+ * Where either does not know kinds, frames of one name are one frame.
+ */
+u32 *profile_copy_frames(struct profile *into, const struct profile *from);
+u32 profile_copy_stack(struct profile *into, struct profile_stack stack, const u32 *frame_map);
 
 void profile_free(struct profile *profile);
 
