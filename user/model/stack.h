@@ -7,11 +7,11 @@
 #ifndef MODEL_STACK_H
 #define MODEL_STACK_H
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "base/compiler.h"
 
 struct event;
 struct trace;
+struct writer_hooks;
 
 enum stack_frame_kind {
 	STACK_KERNEL,
@@ -66,6 +66,12 @@ const struct stack *stacks_name(struct stacks *stacks, const struct event *event
 
 /* A kernel address that is not a return address, at a time. Never NULL. */
 const struct stack_frame *stacks_name_kernel(struct stacks *stacks, u64 address, u64 ns);
+
+/*
+ * Has a writer of this trace replace stack bytes by frames, and keep the names of those frames:
+ * their lines and inlined calls too, if either option is set. @stacks must outlive the writer.
+ */
+void stacks_writer_hooks(struct stacks *stacks, struct writer_hooks *hooks);
 
 /* An object that has unnamed frames. */
 struct stack_gap {

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * How to get from an x86-64 frame to its caller's. libdw works out the rule for
+ * an address, which is slow; here it is boiled down to a few additions and loads
+ * that can be kept and applied without the file.
+ */
+#ifndef SYMBOL_CFI_H
+#define SYMBOL_CFI_H
+
+#include <elfutils/libdw.h>
+
+#include "base/intern.h"
+
+/* DWARF's numbers, and then the canonical frame address. */
+enum cfi_register {
+	CFI_RBP = 6,
+	CFI_RSP = 7,
+	CFI_RIP = 16,
+	CFI_REGISTERS = 17,
+	CFI_CFA = CFI_REGISTERS,
+};
+
+/* target = base + offset, or else the expression's result; then loaded from, if @load. */
+struct cfi_value {
+	u8 target;
+	u8 base;
+	bool load;
+	s32 offset;
+	const struct interned *expression; /* of Dwarf_Op */
+};
+
+struct cfi_rule {
+	bool outermost; /* a thread starts here */
+	bool signal; /* the "caller" was interrupted, so its address is not a return address */
+	bool frame_pointer; /* the caller is where rbp says */
+	u8 count;
+	struct cfi_value cfa;
+	struct cfi_value
+		values[CFI_REGISTERS]; /* only @count exist; other registers are unchanged */
+};
+
+/* For code that has no rule of its own. */
+extern const struct cfi_rule cfi_frame_pointer_rule;
+
+/* NULL if the table does not cover the address. Rules live in @store, equal ones once. */
+const struct cfi_rule *cfi_rule_at(Dwarf_CFI *table, u64 address, struct intern *store);
+
+struct cfi_frame {
+	u64 registers[CFI_REGISTERS + 1];
+	u32 known; /* a bit for each */
+
+	/* All the memory that can be read. */
+	const u8 *stack;
+	u64 stack_start;
+	size_t stack_size;
+};
+
+bool cfi_load(const struct cfi_frame *frame, u64 address, u64 *value);
+
+/* Makes @frame its caller's. On failure it is as it was. */
+bool cfi_step(struct cfi_frame *frame, const struct cfi_rule *rule);
+
+#endif

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbol/functions.h"
+
+#include <lzma.h>
+
+#include "base/cursor.h"
+#include "base/map.h"
+
+#define MINIDEBUGINFO_MAX ((size_t)128 << 20)
+#define NAME_BYTES_MAX 4096
+#define ALL_NAMES_MAX ((size_t)512 << 20)
+/* How far back to look for a function that encloses the ones nearer to an address. */
+#define NESTING_MAX 8
+
+static void add(struct function_table *table, struct function_extent extent, const char *name,
+		const char *suffix)
+{
+	/* A symbol's version is no part of its name. */
+	size_t length = strnlen(name, NAME_BYTES_MAX);
+	const char *version = memchr(name, '@', length);
+
+	if (table->names.size > ALL_NAMES_MAX || version == name)
+		return;
+	extent.name = (u32)table->names.size;
+	buffer_add(&table->names, name, version ? (size_t)(version - name) : length);
+	buffer_add(&table->names, suffix, strlen(suffix) + 1);
+	vec_push(&table->extents, extent);
+}
+
+/* The name that a programmer would have called: write, and not __GI___libc_write. */
+static u16 rank_of(const GElf_Sym *symbol, const char *name)
+{
+	const char *version = strchrnul(name, '@');
+	bool obsolete = *version && version[1] != '@';
+	size_t underscores = strspn(name, "_"), length = (size_t)(version - name);
+
+	return (u16)((symbol->st_size != 0) << 14 | !obsolete << 13 |
+		     (GELF_ST_BIND(symbol->st_info) != STB_LOCAL) << 12 |
+		     (3 - min_of(underscores, 3)) << 10 | (1023 - min_of(length, 1023)));
+}
+
+/* For functions written in assembly with no .size: what is left of their section. */
+static u64 room_after(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	GElf_Shdr section;
+
+	if (!gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) ||
+	    !(section.sh_flags & SHF_EXECINSTR) ||
+	    symbol->st_value - section.sh_addr >= section.sh_size)
+		return 0;
+	return section.sh_size - (symbol->st_value - section.sh_addr);
+}
+
+bool function_table_add_symbols(struct function_table *table, const struct elf_file *file, u32 type)
+{
+	struct elf_symbols symbols;
+
+	if (!elf_file_symbols(file, type, &symbols))
+		return false;
+	for (size_t i = 0; i < symbols.count; i++) {
+		GElf_Sym symbol;
+		const char *name = elf_symbol_at(&symbols, i, &symbol);
+		int kind;
+		u64 size;
+
+		if (!name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
+			continue;
+		kind = GELF_ST_TYPE(symbol.st_info);
+		size = symbol.st_size;
+		if (kind != STT_FUNC && kind != STT_GNU_IFUNC && (kind != STT_NOTYPE || !size))
+			continue;
+		/* Only a full table shows where the next function begins. */
+		if (!size && type == SHT_SYMTAB)
+			size = room_after(file, &symbol);
+		if (size && size <= UINT32_MAX)
+			add(table,
+			    (struct function_extent){ .start = symbol.st_value,
+						      .size = (u32)size,
+						      .rank = rank_of(&symbol, name),
+						      .unsized = !symbol.st_size },
+			    name, "");
+	}
+	return true;
+}
+
+static struct elf_file *unpack(const Elf_Data *packed)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret result = lzma_stream_decoder(&stream, MINIDEBUGINFO_MAX, 0);
+	struct buffer image = { 0 };
+
+	stream.next_in = packed->d_buf;
+	stream.avail_in = packed->d_size;
+	while (result == LZMA_OK && image.size < MINIDEBUGINFO_MAX) {
+		stream.avail_out = (size_t)64 * 1024;
+		stream.next_out = (u8 *)buffer_reserve(&image, stream.avail_out);
+		result = lzma_code(&stream, LZMA_FINISH);
+		image.size = stream.total_out;
+	}
+	lzma_end(&stream);
+	return elf_file_of_image(image.bytes, result == LZMA_STREAM_END ? image.size : 0);
+}
+
+bool function_table_add_minidebuginfo(struct function_table *table, const struct elf_file *file)
+{
+	Elf_Data *packed = elf_file_data(file, ".gnu_debugdata");
+	struct elf_file *inner = packed ? unpack(packed) : NULL;
+	bool found = inner && function_table_add_symbols(table, inner, SHT_SYMTAB);
+
+	elf_file_close(inner);
+	return found;
+}
+
+/* Maps the address of each slot of the global offset table to the name that fills it. */
+static void read_slots(struct map *slots, const struct elf_file *file, const char *section)
+{
+	Elf_Data *data = elf_file_data(file, section);
+	struct elf_symbols symbols;
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	if (!data || !elf_file_symbols(file, SHT_DYNSYM, &symbols))
+		return;
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		u64 type = GELF_R_TYPE(relocation.r_info);
+		const char *name;
+
+		if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+			continue;
+		name = elf_symbol_at(&symbols, GELF_R_SYM(relocation.r_info), &symbol);
+		if (name)
+			map_put(slots, relocation.r_offset, (void *)name);
+	}
+}
+
+/* Linkers order their stubs as they like, so each is known by the slot that it jumps through. */
+static u64 slot_of_stub(const u8 *code, size_t size, u64 address)
+{
+	static const u8 endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	const u8 bnd = 0xf2;
+	const u16 jump_through_rip = 0x25ff;
+	struct cursor stub = cursor_over(code, size);
+	s32 distance;
+
+	if (memcmp(stub.at, endbr64, sizeof(endbr64)) == 0)
+		cursor_take(&stub, sizeof(endbr64));
+	if (*stub.at == bnd)
+		cursor_take(&stub, 1);
+	if (cursor_u16(&stub) != jump_through_rip)
+		return 0;
+	distance = (s32)cursor_u32(&stub);
+	return stub.overrun ? 0 : address + (size - stub.left) + (u64)(s64)distance;
+}
+
+static void add_stubs(struct function_table *table, const struct elf_file *file,
+		      const struct map *slots, const char *section)
+{
+	Elf_Data *data = elf_file_data(file, section);
+	GElf_Shdr header;
+	u32 size;
+
+	if (!data || !elf_file_section(file, section, &header))
+		return;
+	size = header.sh_entsize == 8 ? 8 : 16;
+	for (size_t at = 0; at + size <= data->d_size; at += size) {
+		u64 start = header.sh_addr + at;
+		const char *name =
+			map_get(slots, slot_of_stub((u8 *)data->d_buf + at, size, start));
+
+		if (name)
+			add(table, (struct function_extent){ .start = start, .size = size }, name,
+			    "@plt");
+	}
+}
+
+void function_table_add_stubs(struct function_table *table, const struct elf_file *file)
+{
+	struct map slots = { 0 };
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64)
+		return;
+	read_slots(&slots, file, ".rela.plt");
+	if (elf_file_data(file, ".plt.got"))
+		read_slots(&slots, file, ".rela.dyn");
+	add_stubs(table, file, &slots, ".plt");
+	add_stubs(table, file, &slots, ".plt.sec");
+	add_stubs(table, file, &slots, ".plt.got");
+	map_free(&slots, NULL);
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct function_extent *a = left, *b = right;
+
+	if (a->start != b->start)
+		return compare_of(a->start, b->start);
+	return a->rank != b->rank ? compare_of(b->rank, a->rank) : compare_of(a->name, b->name);
+}
+
+void function_table_finish(struct function_table *table)
+{
+	struct function_extent *last = NULL;
+
+	vec_sort(&table->extents, by_start);
+	vec_for_each(extent, &table->extents) {
+		if (last && last->start == extent->start)
+			continue;
+		if (last && extent->start - last->start < last->size) {
+			if (last->unsized)
+				last->size = (u32)(extent->start - last->start);
+			else if (extent->unsized)
+				continue;
+		}
+		last = last ? last + 1 : extent;
+		*last = *extent;
+	}
+	if (last)
+		table->extents.count = (size_t)(last - table->extents.items) + 1;
+}
+
+const char *function_table_find(const struct function_table *table, u64 address)
+{
+	const struct function_extent *extents = table->extents.items;
+	size_t low = 0, high = table->extents.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (extents[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t back = 1; back <= low && back <= NESTING_MAX; back++)
+		if (address - extents[low - back].start < extents[low - back].size)
+			return table->names.bytes + extents[low - back].name;
+	return NULL;
+}
+
+void function_table_free(struct function_table *table)
+{
+	vec_free(&table->extents);
+	buffer_free(&table->names);
+}
