@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \
 	-Wmissing-prototypes -Wformat-security -Wvla -Werror
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuser $(shell pkg-config --cflags libnl-genl-3.0)
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuser -Ibuild/gen $(shell pkg-config --cflags libnl-genl-3.0)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
@@ -46,6 +46,16 @@ build/asan/%.o: %.c $$(call embedded,$$*.c)
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -c -o $@ $<
 
+# The names of system calls, as initialisers, from the system's headers.
+build/gen/syscalls_%.h:
+	@mkdir -p $(@D)
+	echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | grep . >$@.new
+	@mv $@.new $@
+
+build/obj/user/trace/syscall.o build/asan/user/trace/syscall.o build/compile_flags.txt: \
+	build/gen/syscalls_64.h build/gen/syscalls_32.h
+
 workloads: $(WORKLOADS)
 
 # A workload's "// cflags:" line adds options and libraries.
@@ -57,7 +67,8 @@ build/workloads/%: tests/workloads/%.c
 # For clang-tidy and clangd, which resolve paths from the folder of this file.
 build/compile_flags.txt: Makefile
 	@mkdir -p $(@D)
-	@printf '%s\n' $(SOURCE_FLAGS) -I$(CURDIR)/include -I$(CURDIR)/user $(WARNINGS) >$@
+	@printf '%s\n' $(SOURCE_FLAGS) -I$(CURDIR)/include -I$(CURDIR)/user \
+		-I$(CURDIR)/build/gen $(WARNINGS) >$@
 
 kmod:
 	+@TEST_MODULES=$(if $(KERNEL),1,0) scripts/kmod $(KDIR)

@@ -29,6 +29,9 @@ must_check struct error *source_open(const char *path, struct source_file **file
 /* Gives fewer than @size bytes only at the end. */
 must_check struct error *source_read(struct source_file *file, void *to, size_t size, size_t *got);
 
+/* The data ended inside a compressed stream. */
+bool source_was_cut(const struct source_file *file);
+
 /* NULL is allowed. */
 void source_close(struct source_file *file);
 

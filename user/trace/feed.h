@@ -40,11 +40,16 @@ void feed_snapshot(struct trace *trace, u32 table, enum snapshot_time when, u64 
 
 void feed_symbols(struct trace *trace, u32 kind, const void *bytes, size_t size);
 
+/* @release is called on it when the trace is closed. */
+void feed_kallsyms(struct trace *trace, struct kallsyms *table,
+		   void (*release)(struct kallsyms *table));
+
 /* Raw time in nanoseconds, by the clock entries so far. */
 u64 feed_ns(const struct trace *trace, u64 raw);
 
 /* No event before @first_ns or after @end_ns is ever given. */
 void feed_window(struct trace *trace, u64 first_ns, u64 start_ns, u64 end_ns);
+void feed_window_end(struct trace *trace, u64 end_ns);
 void feed_reach(struct trace *trace, u16 cpu, u8 kind, u64 reach_ns, bool wrapped);
 void feed_oops(struct trace *trace, u64 ts_ns, u32 cpu, u32 tid);
 

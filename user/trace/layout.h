@@ -39,6 +39,8 @@ struct layout {
 const struct layout *event_layout(unsigned int id);
 const struct layout *table_layout(unsigned int id);
 
+/* The event or table of that name, or NULL. */
+const struct layout *layout_named(const char *name, bool table);
 const struct field *layout_field(const struct layout *layout, const char *name);
 
 /* Declares @field. */
@@ -61,6 +63,19 @@ static inline u64 field_number(const struct field *field, const void *data)
 	if (field->flags & CANOPY_ROW_SIGNED)
 		return (u64)((s64)word >> (64 - field->bits));
 	return word >> (64 - field->bits);
+}
+
+static inline size_t whole_words(size_t bytes)
+{
+	return (bytes + 7) & ~(size_t)7;
+}
+
+static inline u16 layout_tail_size(const struct layout *layout, const void *data, unsigned int tail)
+{
+	u16 size;
+
+	memcpy(&size, (const char *)data + layout->tail_size_at[tail], sizeof(size));
+	return size;
 }
 
 /* An array or a tail. Text in an array stops before its NUL. */

@@ -62,6 +62,10 @@ bool names_add_cgroup(struct buffer *out, const struct names *names, u64 id);
 
 /* A table's entries, dead ones too, in the order that they arrived; NULL past the last. */
 const void *names_entry(const struct names *names, enum canopy_table_id table, size_t index);
+size_t names_count(const struct names *names, enum canopy_table_id table);
+
+/* How many there have ever been, forgotten ones too: its growth tells how many are new. */
+u64 names_arrivals(const struct names *names, enum canopy_table_id table);
 
 /*
  * The activity and inflight tables change in place, so they come as copies.

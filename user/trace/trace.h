@@ -24,6 +24,7 @@
 
 struct trace;
 struct names;
+struct kallsyms;
 
 #define TRACE_MAX_CPUS 8192
 
@@ -156,7 +157,8 @@ const struct trace_note *trace_note_at(const struct trace *trace, size_t index);
 
 /*
  * Blocks of symbols, which this layer only carries. Each arrives before the
- * events that need it and stays until the trace is closed. NULL past the last.
+ * events that need it (from a plain file, all do at the outset) and stays until
+ * the trace is closed. NULL past the last.
  */
 struct trace_symbols {
 	u32 kind;
@@ -165,6 +167,9 @@ struct trace_symbols {
 };
 
 const struct trace_symbols *trace_symbols(const struct trace *trace, size_t index);
+
+/* The kernel's symbols, if the source found them beside the events; else NULL. */
+struct kallsyms *trace_kallsyms(const struct trace *trace);
 
 /* NULL is allowed. */
 void trace_close(struct trace *trace);

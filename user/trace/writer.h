@@ -22,8 +22,10 @@ struct writer_hooks {
 	 * trace's names cover it. To replace its data, event_compose() into @out.
 	 */
 	void (*sample)(void *context, const struct event *event, struct buffer *out);
+	/* After each batch from the source. */
+	void (*batch)(void *context);
 	/* Before the events seen so far are written: the time to add their symbols. */
-	struct error *(*flush)(void *context, struct writer *writer);
+	struct error *(*flush)(void *context, struct writer *writer, bool last);
 };
 
 /* A reader gets it from trace_symbols() before any event that is not yet written. */

@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Decodes slices and merges their rings by time. Finding the next event costs
+ * one comparison, without a branch, for each doubling of the number of rings.
+ */
+#include "base/units.h"
+#include "trace/state.h"
+
+#define IDLE (UINT64_C(1) << 63) /* the time of a lane that has nothing to give */
+
+/* Only a file made to that end feeds so much without saying that it can be given out. */
+#define MOST_WAITING ((size_t)2 << 30)
+
+/* The index of the lane, or of where it belongs. */
+static size_t lane_index(const struct merge *merge, u32 cpu, u32 kind)
+{
+	size_t low = 0, high = merge->lanes.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		const struct trace_ring *ring = &merge->lanes.items[middle]->ring;
+
+		if (ring->cpu < cpu || (ring->cpu == cpu && ring->kind < kind))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct lane *merge_find(const struct trace *trace, u32 cpu, u32 kind)
+{
+	size_t at = lane_index(&trace->merge, cpu, kind);
+	const struct lane *lane =
+		at < trace->merge.lanes.count ? trace->merge.lanes.items[at] : NULL;
+
+	return lane && lane->ring.cpu == cpu && lane->ring.kind == kind ? lane : NULL;
+}
+
+static void start_lane(struct lane *lane, struct trace_ring ring)
+{
+	ring.last_ns = ring.events = ring.lost = 0;
+	*lane = (struct lane){ .ring = ring, .running = NO_TID, .waiting_end = &lane->waiting };
+}
+
+struct lane *merge_lane(struct trace *trace, u32 cpu, u32 kind)
+{
+	struct merge *merge = &trace->merge;
+	struct lane *lane = (struct lane *)merge_find(trace, cpu, kind), **place;
+	size_t at;
+
+	if (lane || cpu >= trace->info.cpus || kind >= CANOPY_RING_KINDS)
+		return lane;
+	lane = xmalloc(sizeof(*lane));
+	start_lane(lane, (struct trace_ring){ cpu, kind, .reach_ns = trace->info.start_ns });
+	at = lane_index(merge, cpu, kind);
+	vec_reserve(&merge->lanes, merge->lanes.count + 1);
+	place = &merge->lanes.items[at];
+	memmove(place + 1, place, (merge->lanes.count++ - at) * sizeof(*place));
+	*place = lane;
+	return lane;
+}
+
+void merge_reset(struct merge *merge)
+{
+	vec_for_each(item, &merge->lanes) {
+		struct lane *lane = *item;
+
+		for (struct slice *next; lane->waiting; lane->waiting = next) {
+			next = lane->waiting->next;
+			free(lane->waiting);
+		}
+		free(lane->slice);
+		start_lane(lane, lane->ring);
+	}
+	merge->waiting_bytes = 0;
+	merge->lent = false;
+}
+
+void merge_free(struct merge *merge)
+{
+	merge_reset(merge);
+	vec_for_each(lane, &merge->lanes)
+		free(*lane);
+	vec_free(&merge->lanes);
+	free(merge->nodes);
+}
+
+static void note_running(struct trace *trace, struct lane *lane)
+{
+	const struct slice *slice = lane->slice;
+	u64 opened_ns;
+
+	if (slice->tid == NO_TID || slice->kind != CANOPY_RING_HISTORY)
+		return;
+	opened_ns = clock_ns(&trace->clock, slice->time);
+	if (slice->tid == lane->running &&
+	    trace_groups_always(trace, lane->running_ns, opened_ns) & CANOPY_GROUP_SCHED)
+		return;
+	lane->running = slice->tid;
+	lane->running_ns = opened_ns;
+}
+
+static void load_slice(struct trace *trace, struct lane *lane)
+{
+	struct slice *slice = lane->slice = lane->waiting;
+	u64 first_ns = clock_ns(
+		&trace->clock, slice->time + (slice->words ? CANOPY_RECORD_TIME(*slice->data) : 0));
+	const struct trace_ring *ring = &lane->ring;
+
+	lane->waiting = slice->next;
+	if (!lane->waiting)
+		lane->waiting_end = &lane->waiting;
+	trace->merge.waiting_bytes -= sizeof(*slice) + (size_t)slice->words * CANOPY_WORD;
+	lane->at = slice->data;
+	lane->end = slice->data + slice->words;
+
+	lane->gap = (struct canopy_lost){ .until_ns = first_ns, .ring = ring->kind };
+	if (lane->started && slice->first > lane->expected) {
+		lane->gap.count = slice->first - lane->expected;
+		lane->gap_first = true;
+	} else if (!lane->started && ring->wrapped && !trace->ragged &&
+		   ring->reach_ns > trace->info.start_ns) {
+		lane->gap.until_ns = ring->reach_ns;
+		lane->gap_first = true;
+	} else {
+		lane->known_ns = max_of(lane->known_ns, first_ns);
+		note_running(trace, lane);
+	}
+	lane->started = true;
+	lane->expected = slice->first + slice->records + slice->torn;
+	trace->info.torn += slice->torn;
+	if (first_ns >= trace->skip_ns && first_ns <= trace->info.end_ns)
+		trace->info.ring_bytes += slice->overhead;
+}
+
+static inline u64 record_ns(struct trace *trace, const struct lane *lane)
+{
+	return clock_ns_near(&trace->clock, lane->slice->time + CANOPY_RECORD_TIME(*lane->at));
+}
+
+/* The time of the lane's next event, going on to later slices as needed. */
+static u64 peek(struct trace *trace, struct lane *lane)
+{
+	while (!lane->gap_first && lane->at == lane->end) {
+		free(lane->slice);
+		lane->slice = NULL;
+		lane->at = lane->end = NULL;
+		if (!lane->waiting)
+			return IDLE;
+		load_slice(trace, lane);
+	}
+	return lane->gap_first ? lane->known_ns : record_ns(trace, lane);
+}
+
+/* Of equals the left one wins, so a CPU's history comes before its other rings. */
+static inline void replay(struct merge *merge, size_t index, u64 ts_ns)
+{
+	struct contender *nodes = merge->nodes;
+	size_t node = merge->leaves + index;
+
+	nodes[node].ts_ns = ts_ns;
+	for (; node > 1; node /= 2) {
+		struct contender rival = nodes[node ^ 1];
+		u64 beaten = -(u64)(rival.ts_ns < ts_ns + (node & 1));
+
+		ts_ns ^= (ts_ns ^ rival.ts_ns) & beaten;
+		index ^= (index ^ rival.lane) & beaten;
+		nodes[node / 2] = (struct contender){ ts_ns, index };
+	}
+}
+
+static void start_tournament(struct trace *trace)
+{
+	struct merge *merge = &trace->merge;
+	struct contender *nodes;
+
+	for (merge->leaves = 1; merge->leaves < merge->lanes.count;)
+		merge->leaves *= 2;
+	nodes = merge->nodes = xresize(merge->nodes, 2 * merge->leaves, sizeof(*nodes));
+	for (size_t i = 0; i < merge->leaves; i++)
+		nodes[merge->leaves + i] = (struct contender){
+			i < merge->lanes.count ? peek(trace, merge->lanes.items[i]) : IDLE, i
+		};
+	for (size_t node = merge->leaves - 1; node; node--)
+		nodes[node] = nodes[2 * node + (nodes[2 * node + 1].ts_ns < nodes[2 * node].ts_ns)];
+}
+
+static struct error *fetch_batch(struct trace *trace)
+{
+	if (!trace->begun) {
+		trace->skip_ns = trace->ragged ? trace->first_ns : trace->info.start_ns;
+		if (!trace->tap)
+			buffer_free(&trace->entry_log);
+		trace->begun = true;
+	}
+	trace->now_ns = max_of(trace->now_ns, max_of(trace->reached_ns, trace->skip_ns));
+	if (trace->hook)
+		TRY(trace->hook(trace->hook_context, trace->now_ns));
+	if (trace->forget_age_ns && trace->now_ns > trace->forget_age_ns) {
+		names_forget(&trace->names, trace->now_ns - trace->forget_age_ns);
+		clock_trim(&trace->clock);
+	}
+	TRY(error_wrap(trace->ops->advance(trace->source, trace), "%s", trace->info.name));
+	if (trace->merge.waiting_bytes > MOST_WAITING)
+		return error_new("%s: more than %s of events are out of order", trace->info.name,
+				 format_size(MOST_WAITING).text);
+	return trace->tap ? trace->tap->batch(trace->tap) : NULL;
+}
+
+/* False at the end. */
+static bool refill(struct trace *trace)
+{
+	struct error *err;
+
+	if (trace->ended)
+		return false;
+	err = fetch_batch(trace);
+	if (err) {
+		trace->failure = err;
+		trace->ended = true;
+		trace->reached_ns = 0;
+	}
+	start_tournament(trace);
+	return true;
+}
+
+static bool take_gap(struct trace *trace, struct lane *lane, struct event *event)
+{
+	struct canopy_lost *gap = &lane->gap;
+
+	lane->gap_first = false;
+	lane->known_ns = max_of(lane->known_ns, gap->until_ns);
+	if (gap->count)
+		lane->running = NO_TID;
+	note_running(trace, lane);
+	if (gap->until_ns < trace->skip_ns)
+		return false;
+	event->ts_ns = max_of(event->ts_ns, trace->now_ns);
+	gap->until_ns = max_of(event->ts_ns, min_of(gap->until_ns, trace->info.end_ns));
+	event->id = CANOPY_EVENT_lost;
+	event->lost = gap;
+	event->size = sizeof(*gap);
+	lane->ring.lost += gap->count;
+	trace->info.lost += gap->count;
+	return true;
+}
+
+static inline bool take_record(struct trace *trace, struct lane *lane, struct event *event)
+{
+	u64 header = *lane->at;
+	const struct schema_type *type = &trace->schema.events[CANOPY_RECORD_ID(header)];
+	u32 words = CANOPY_RECORD_WORDS(header);
+	bool wanted = event->ts_ns >= trace->skip_ns;
+
+	event->data = lane->at + 1;
+	event->size = (words - 1) * CANOPY_WORD;
+	lane->at += words;
+	lane->known_ns = event->ts_ns;
+	if (unlikely(!type->native)) {
+		trace->info.unknown += wanted;
+		return false;
+	}
+	if (event->size != type->plain_size || !event->size) {
+		event->data = schema_convert(&trace->schema, type, event->data, &event->size);
+		if (unlikely(!event->data)) {
+			trace->info.malformed += wanted;
+			return false;
+		}
+	}
+	event->id = type->native->id;
+	if (event->id == CANOPY_EVENT_sched_switch) {
+		lane->running = event->sched_switch->next_tid;
+		lane->running_ns = event->ts_ns;
+	}
+	if (unlikely(!wanted))
+		return false;
+	if (unlikely(event->ts_ns < trace->now_ns)) {
+		event->ts_ns = trace->now_ns;
+		trace->info.late++;
+	}
+	lane->ring.last_ns = event->ts_ns;
+	lane->ring.events++;
+	trace->info.events++;
+	trace->info.ring_bytes += words * CANOPY_WORD;
+	return true;
+}
+
+const struct event *trace_next(struct trace *trace)
+{
+	struct merge *merge = &trace->merge;
+	struct event *event = &trace->event;
+
+	for (;;) {
+		struct lane *lane;
+
+		if (likely(merge->lent)) {
+			size_t index = merge->nodes[1].lane;
+
+			lane = merge->lanes.items[index];
+			replay(merge, index,
+			       likely(lane->at != lane->end) ? record_ns(trace, lane) :
+							       peek(trace, lane));
+		}
+		merge->lent = trace->reached_ns && merge->nodes[1].ts_ns < trace->reached_ns;
+		if (unlikely(!merge->lent)) {
+			if (!refill(trace))
+				return NULL;
+			continue;
+		}
+		lane = merge->lanes.items[merge->nodes[1].lane];
+		event->ts_ns = merge->nodes[1].ts_ns;
+		event->cpu = lane->ring.cpu;
+		event->ring = lane->ring.kind;
+		if (unlikely(lane->gap_first) ? take_gap(trace, lane, event) :
+						take_record(trace, lane, event)) {
+			trace->now_ns = event->ts_ns;
+			return event;
+		}
+	}
+}
