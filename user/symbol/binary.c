@@ -142,9 +142,11 @@ static void read_eh_frame(struct binary *binary, const char *path)
 	u64 bytes = elf_file_weigh(binary->program, ".eh_frame");
 	GElf_Ehdr header;
 
-	/* With no section headers, libdw reads from the table to the end of the file. */
-	if (!bytes)
+	/* With no section headers, libdw reads the whole file. */
+	if (!elf_nextscn(binary->program->elf, NULL))
 		bytes = (u64)binary->program->status.st_size;
+	else if (!elf_file_data(binary->program, ".eh_frame"))
+		return;
 	if (bytes > ELF_SECTION_MAX || !is_x86_64(binary->program))
 		return;
 	binary->eh_frame = dwarf_getcfi_elf(binary->program->elf);

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model/stack/shelf.h"
+
+#include "base/units.h"
+
+#define BYTES_MAX ((size_t)192 << 20)
+#define BYTES_WITH_LINES_MAX ((size_t)2 << 30)
+#define ITEMS_MAX 4096
+#define JIT_MAPS_MAX 256
+/* An open file keeps its mount busy and its blocks in use, so few are held, and not for long. */
+#define PINS_MAX 128
+#define PIN_NS (60 * NS_PER_S)
+#define FORK_DEPTH_MAX 16
+
+struct item {
+	struct map *home;
+	u64 key;
+	u64 used; /* the shelf's count of uses, when it last was */
+	size_t bytes;
+
+	struct binary *binary;
+	u64 searched_space; /* for which the search last failed */
+
+	struct jit_map *jit_map;
+	u64 refreshed_ns;
+	u32 epoch;
+};
+
+struct pin {
+	u64 file;
+	u64 until_ns;
+	struct elf_file *program;
+};
+
+struct shelf {
+	struct map binaries, jit_maps;
+	size_t bytes;
+	u64 uses;
+	u32 epochs;
+	VEC(struct pin) pins; /* oldest first */
+};
+
+struct shelf *shelf_new(void)
+{
+	return xcalloc(1, sizeof(struct shelf));
+}
+
+static void free_item(void *memory)
+{
+	struct item *item = memory;
+
+	binary_free(item->binary);
+	jit_map_free(item->jit_map);
+	free(item);
+}
+
+static struct elf_file *unpin(struct shelf *shelf, struct pin *pin)
+{
+	struct elf_file *program = pin->program;
+
+	memmove(pin, pin + 1, (size_t)(vec_last(&shelf->pins) - pin) * sizeof(*pin));
+	shelf->pins.count--;
+	return program;
+}
+
+void shelf_tidy(struct shelf *shelf, u64 ns)
+{
+	while (shelf->pins.count && shelf->pins.items->until_ns <= ns)
+		elf_file_close(unpin(shelf, shelf->pins.items));
+}
+
+void shelf_free(struct shelf *shelf)
+{
+	shelf_tidy(shelf, TIME_NEVER);
+	vec_free(&shelf->pins);
+	map_free(&shelf->binaries, free_item);
+	map_free(&shelf->jit_maps, free_item);
+	free(shelf);
+}
+
+static struct item *least_used(const struct map *items, struct item *least)
+{
+	map_for_each(slot, items)
+	{
+		struct item *item = slot->value;
+
+		if (!least || item->used < least->used)
+			least = item;
+	}
+	return least;
+}
+
+static void evict(struct shelf *shelf, struct item *item)
+{
+	shelf->bytes -= item->bytes;
+	free_item(map_remove(item->home, item->key));
+}
+
+static struct item *add_item(struct shelf *shelf, struct map *home, u64 key, size_t most)
+{
+	struct item *item = xcalloc(1, sizeof(*item));
+
+	if (home->count >= most)
+		evict(shelf, least_used(home, NULL));
+	item->home = home;
+	item->key = key;
+	map_put(home, key, item);
+	return item;
+}
+
+/* @item, the last used, stays even if it alone is over the bound. */
+static void account(struct stacks *stacks, struct item *item, size_t bytes)
+{
+	struct shelf *shelf = stacks->shelf;
+	size_t others = shelf->bytes - item->bytes;
+
+	shelf->bytes = others + bytes;
+	item->bytes = bytes;
+	while (shelf->bytes > bytes &&
+	       shelf->bytes > (stacks->with_details ? BYTES_WITH_LINES_MAX : BYTES_MAX))
+		evict(shelf, least_used(&shelf->jit_maps, least_used(&shelf->binaries, NULL)));
+}
+
+static struct file_search search_for(const struct stacks *stacks, const struct moment *moment,
+				     const struct canopy_mapping_entry *mapping,
+				     const struct canopy_file_entry *file)
+{
+	const struct canopy_task_entry *task = stacks->local ? moment->task : NULL;
+	struct file_search search = { .path = file->path,
+				      .build_id = build_id_of(file),
+				      .inode = file->inode,
+				      .size = file->size,
+				      .mtime_ns = file->mtime_ns,
+				      .map_start = mapping->start,
+				      .map_end = mapping->end,
+				      .map_offset = mapping->offset,
+				      .dirs = stacks->options.symbol_dirs };
+
+	/* A process that is gone may have left a parent in its container. */
+	for (size_t i = 0; task && i < SEARCH_PIDS; i++) {
+		search.pids[i] = i ? task->pid : task->tid;
+		task = names_task(stacks->names,
+				  i || task->tid == task->pid ? task->parent_pid : task->pid,
+				  moment->ns);
+	}
+	return search;
+}
+
+static struct pin *find_pin(struct shelf *shelf, u64 file)
+{
+	vec_for_each(pin, &shelf->pins)
+		if (pin->file == file)
+			return pin;
+	return NULL;
+}
+
+static bool is_or_forked_from(const struct names *names, u64 space, u64 ancestor)
+{
+	for (int depth = 0; space && space != ancestor && depth < FORK_DEPTH_MAX; depth++) {
+		const struct canopy_space_entry *entry = names_space(names, space);
+
+		space = entry ? entry->parent : 0;
+	}
+	return space == ancestor;
+}
+
+/*
+ * A container's files are out of reach once its last process has gone, and that may be before
+ * the first sample in one of them is read. So the first file of a process opens the others.
+ */
+static void pin_neighbours(struct stacks *stacks, const struct moment *moment)
+{
+	const struct canopy_mapping_entry *mapping;
+	struct shelf *shelf = stacks->shelf;
+
+	for (size_t i = 0; (mapping = names_entry(stacks->names, CANOPY_TABLE_mapping, i)); i++) {
+		const struct canopy_file_entry *file;
+		struct file_search search;
+		struct elf_file *program;
+
+		if (!mapping->file || map_get(&shelf->binaries, mapping->file) ||
+		    !is_or_forked_from(stacks->names, moment->task->space, mapping->space) ||
+		    find_pin(shelf, mapping->file))
+			continue;
+		file = names_file(stacks->names, mapping->file);
+		if (!file || !file->inode || shelf->pins.count == PINS_MAX)
+			continue;
+		search = search_for(stacks, moment, mapping, file);
+		program = locate_is_in_sight(&search) ? NULL : locate_program(&search);
+		if (program)
+			vec_push(&shelf->pins,
+				 (struct pin){ file->id, moment->ns + PIN_NS, program });
+	}
+}
+
+static void load(struct stacks *stacks, struct item *item, const struct moment *moment,
+		 const struct canopy_mapping_entry *mapping, const struct canopy_file_entry *file)
+{
+	struct file_search search = search_for(stacks, moment, mapping, file);
+	struct pin *pin = find_pin(stacks->shelf, file->id);
+	struct elf_file *program = pin ? unpin(stacks->shelf, pin) : locate_program(&search);
+
+	if (program && !pin && stacks->local && file->inode && !locate_is_in_sight(&search))
+		pin_neighbours(stacks, moment);
+	item->binary = binary_load(&search, program, stacks->with_details);
+	item->searched_space = moment->task->space;
+	if (item->binary)
+		account(stacks, item, binary_bytes(item->binary));
+}
+
+struct binary *shelf_binary(struct stacks *stacks, const struct moment *moment,
+			    const struct canopy_mapping_entry *mapping)
+{
+	struct shelf *shelf = stacks->shelf;
+	struct item *item = map_get(&shelf->binaries, mapping->file);
+	bool wanted = !item || (!item->binary && stacks->local &&
+				item->searched_space != moment->task->space);
+	const struct canopy_file_entry *file =
+		wanted ? names_file(stacks->names, mapping->file) : NULL;
+
+	if (!item)
+		item = add_item(shelf, &shelf->binaries, mapping->file, ITEMS_MAX);
+	item->used = ++shelf->uses;
+	if (file)
+		load(stacks, item, moment, mapping, file);
+	return item->binary;
+}
+
+static struct jit_map *new_jit_map(const struct stacks *stacks, const struct moment *moment)
+{
+	const struct canopy_task_entry *task = moment->task;
+	const struct canopy_task_entry *leader = names_task(stacks->names, task->pid, moment->ns);
+	struct jit_process process = { task->pid, task->inner_pid, task->uid };
+	u64 wall_ns = trace_wall_ns(stacks->trace, moment->ns);
+
+	if (wall_ns)
+		process.started_wall_ns =
+			(s64)(wall_ns - moment->ns + (leader ? leader : task)->start_ns);
+	return jit_map_new(&process);
+}
+
+struct jit_map *shelf_jit_map(struct stacks *stacks, const struct moment *moment, u64 space,
+			      u32 *epoch)
+{
+	struct shelf *shelf = stacks->shelf;
+	struct item *item = map_get(&shelf->jit_maps, space);
+
+	if (!item) {
+		if (!stacks->local || !moment->task)
+			return NULL;
+		item = add_item(shelf, &shelf->jit_maps, space, JIT_MAPS_MAX);
+		item->jit_map = new_jit_map(stacks, moment);
+		item->epoch = ++shelf->epochs;
+	}
+	item->used = ++shelf->uses;
+	/* Events are read after they happen, so one look serves a whole batch. */
+	if (moment->ns > item->refreshed_ns) {
+		item->refreshed_ns = max_of(now_ns(), moment->ns);
+		if (jit_map_refresh(item->jit_map))
+			item->epoch = ++shelf->epochs;
+		account(stacks, item, jit_map_bytes(item->jit_map));
+	}
+	*epoch = item->epoch;
+	return item->jit_map;
+}

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The inside of model/stack.h. Code lives in places: the kernel, a module, a
+ * file, a process's compiled code. A site is one address in a place, and holds
+ * all that has been learnt of it, so that a frame seen before costs a look-up.
+ * Each kind of place has its own way to learn; a recording's blocks fill in sites
+ * directly. Places and sites refer to table entries by key, never by pointer.
+ */
+#ifndef MODEL_STACK_SITE_H
+#define MODEL_STACK_SITE_H
+
+#include "model/stack.h"
+#include "symbol/binary.h"
+#include "symbol/unwind.h"
+#include "trace/names.h"
+#include "trace/trace.h"
+
+/* Recordings store these values. */
+enum place_kind {
+	PLACE_KERNEL, /* key 0; by address */
+	PLACE_MODULE, /* a hash of name, start and size; by offset */
+	PLACE_FILE, /* the file's id; by offset */
+	PLACE_JIT, /* the address space's id; by address */
+	PLACE_UNKNOWN, /* key 0; by address */
+	PLACE_KINDS,
+};
+
+struct place {
+	enum place_kind kind;
+	u64 key;
+	const char *object; /* NULL until an event has led here */
+	const char *build_id;
+	enum binary_state state; /* of compiled code: no map, one not to be trusted, a good one */
+	struct map sites;
+	bool kept; /* a recording has it as it is now */
+	bool memory; /* a file in name only, which holds compiled code */
+	u64 unnamed_frames;
+};
+
+struct site {
+	struct place *place;
+	u64 address;
+
+	/* Where an address is used again for other code, each use has its own site. */
+	u64 since_ns;
+	struct site *older;
+
+	const struct source_frame *names; /* as binary_describe() gives them; NULL: unnamed */
+	const struct stack_frame **frames; /* made from those when first needed */
+	const struct cfi_rule *rule;
+	u32 epoch; /* of the kernel's list or the JIT map, when that was last consulted */
+	u8 name_count;
+	u8 frame_count;
+	bool detailed : 1; /* lines and inlined calls were looked for */
+	bool settled : 1; /* there is no more to learn */
+	bool rule_known : 1;
+	bool kept : 1; /* in the recording, or due for its next block */
+	bool waiting : 1; /* for a JIT map to name it */
+};
+
+/* Who was running, and when. */
+struct moment {
+	u64 ns;
+	const struct canopy_task_entry *task; /* may be NULL */
+};
+
+struct stacks {
+	struct trace *trace;
+	const struct names *names;
+	bool local;
+	struct stack_options options;
+	bool with_details;
+	VEC(char *) dirs;
+
+	/* All of this is dropped together when a bounded reader has learnt too much. */
+	struct map places[PLACE_KINDS];
+	struct intern strings, rules, frames;
+	VEC(const struct stack_frame *) frames_by_id;
+	struct arena arena;
+	size_t bytes;
+
+	struct kernel_names *kernel;
+	struct shelf *shelf;
+
+	size_t blocks_read;
+	VEC(struct place *) places_to_keep;
+	VEC(struct site *) sites_to_keep, sites_waiting;
+
+	struct unwind_result walk;
+	VEC(const struct stack_frame *) named;
+	struct stack stack;
+	struct buffer scratch;
+
+	struct stack_tally tally;
+	VEC(struct stack_gap) gaps;
+};
+
+/* site.c */
+struct place *place_get(struct stacks *stacks, enum place_kind kind, u64 key);
+void place_set_state(struct stacks *stacks, struct place *place, enum binary_state state,
+		     const char *build_id);
+struct site *site_get(struct stacks *stacks, struct place *place, u64 address);
+
+/* Of the uses of @site's address, the one at @ns. */
+struct site *site_at_time(struct site *site, u64 ns);
+
+/*
+ * Gives names to the newest @site of an address. If it has others, they are replaced for a
+ * @since_ns of 0, and else hold until then. Returns the site that is now the newest.
+ */
+struct site *site_name(struct stacks *stacks, struct site *site, const struct source_frame *names,
+		       size_t count, u64 since_ns);
+
+const char *stacks_string(struct stacks *stacks, const char *text);
+void stacks_forget_sites(struct stacks *stacks);
+void stacks_bound_sites(struct stacks *stacks);
+
+/* frame.c: fills in site->frames. */
+void site_make_frames(struct stacks *stacks, struct site *site);
+
+/* kernel.c */
+void kernel_names_start(struct stacks *stacks);
+void kernel_names_free(struct kernel_names *kernel);
+struct site *kernel_site(struct stacks *stacks, u64 address, u64 ns);
+
+/* user.c */
+struct site *user_site(struct stacks *stacks, const struct moment *moment, u64 address);
+enum code_kind user_rule(struct stacks *stacks, const struct moment *moment, u64 address,
+			 const struct cfi_rule **rule);
+
+bool user_is_code(const struct stacks *stacks, const struct moment *moment, u64 address);
+
+/* Looks again for the name of compiled code, in case its map came late. */
+void user_retry_jit(struct stacks *stacks, struct site *site, u64 round_ns);
+
+/* block.c */
+#define NAMES_BLOCK 0x454d414e /* "NAME" */
+
+void stacks_read_blocks(struct stacks *stacks);
+
+/* Empties places_to_keep and sites_to_keep into @out. */
+void stacks_write_block(struct stacks *stacks, struct buffer *out);
+
+/* stack.c: gets ready for an event. */
+struct moment stacks_moment(struct stacks *stacks, const struct event *event);
+
+/* walk.c */
+struct user_frames {
+	const u64 *addresses;
+	size_t count;
+	bool cut;
+	bool unwound;
+	bool needs_bytes; /* with more files at hand, the copy of the stack would tell more */
+};
+
+/* Good until the next call. */
+struct user_frames stacks_walk(struct stacks *stacks, const struct event *event,
+			       const struct moment *moment);
+
+static inline struct build_id build_id_of(const struct canopy_file_entry *file)
+{
+	struct build_id id = { .size = min_of(file->build_id_size, BUILD_ID_MAX) };
+
+	memcpy(id.bytes, file->build_id, id.size);
+	return id;
+}
+
+/* The address within the function of frame @index: for all but the leaf, that of its call. */
+static inline u64 frame_address(const u64 *addresses, size_t index)
+{
+	return addresses[index] - (index != 0);
+}
+
+#endif

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model/stack/shelf.h"
+
+struct stacks *stacks_new(struct trace *trace, const struct stack_options *options)
+{
+	struct stacks *stacks = xcalloc(1, sizeof(*stacks));
+
+	stacks->trace = trace;
+	stacks->names = trace_names(trace);
+	stacks->local = trace_info(trace)->local;
+	if (options)
+		stacks->options = *options;
+	stacks->with_details = stacks->options.inlines || stacks->options.lines;
+	for (const char *const *dir = stacks->options.symbol_dirs; dir && *dir; dir++)
+		vec_push(&stacks->dirs, xstrdup(*dir));
+	vec_push(&stacks->dirs, NULL);
+	stacks->options.symbol_dirs = (const char *const *)stacks->dirs.items;
+	stacks->shelf = shelf_new();
+	kernel_names_start(stacks);
+	return stacks;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+	if (!stacks)
+		return;
+	stacks_forget_sites(stacks);
+	kernel_names_free(stacks->kernel);
+	shelf_free(stacks->shelf);
+	vec_for_each(dir, &stacks->dirs)
+		free(*dir);
+	vec_free(&stacks->dirs);
+	vec_free(&stacks->named);
+	vec_free(&stacks->gaps);
+	buffer_free(&stacks->scratch);
+	free(stacks);
+}
+
+struct moment stacks_moment(struct stacks *stacks, const struct event *event)
+{
+	stacks_read_blocks(stacks);
+	shelf_tidy(stacks->shelf, event->ts_ns);
+	return (struct moment){ event->ts_ns,
+				names_task(stacks->names, event->sample->tid, event->ts_ns) };
+}
+
+static void add_frames(struct stacks *stacks, struct site *site)
+{
+	if (unlikely(!site->frames))
+		site_make_frames(stacks, site);
+	for (size_t i = 0; i < site->frame_count; i++)
+		vec_push(&stacks->named, site->frames[i]);
+	stacks->tally.frames++;
+	if (site->names)
+		stacks->tally.named++;
+	else
+		site->place->unnamed_frames++;
+}
+
+const struct stack *stacks_name(struct stacks *stacks, const struct event *event)
+{
+	struct tail kernel = event_tail(event, TAIL_KERNEL_FRAMES);
+	struct stack *stack = &stacks->stack;
+	struct user_frames user;
+	struct moment moment;
+
+	if (stacks->options.bounded)
+		stacks_bound_sites(stacks);
+	moment = stacks_moment(stacks, event);
+	user = stacks_walk(stacks, event, &moment);
+	stacks->named.count = 0;
+	for (size_t i = 0; i < kernel.size / sizeof(u64); i++)
+		add_frames(stacks, kernel_site(stacks, frame_address(kernel.bytes, i), moment.ns));
+	stack->kernel_count = stacks->named.count;
+	for (size_t i = 0; i < user.count; i++)
+		add_frames(stacks, user_site(stacks, &moment, frame_address(user.addresses, i)));
+	stack->frames = stacks->named.items;
+	stack->count = stacks->named.count;
+	stack->kernel_cut = event->sample->kernel_cut;
+	stack->user_cut = user.cut;
+	stack->unwound = user.unwound;
+	stacks->tally.stacks++;
+	stacks->tally.cut += stack->kernel_cut || stack->user_cut;
+	stacks->tally.by_frame_pointers += user.count && !user.unwound;
+	return stack;
+}
+
+const struct stack_frame *stacks_name_kernel(struct stacks *stacks, u64 address, u64 ns)
+{
+	struct site *site;
+
+	stacks_read_blocks(stacks);
+	site = kernel_site(stacks, address, ns);
+	if (!site->frames)
+		site_make_frames(stacks, site);
+	return site->frames[site->frame_count - 1];
+}

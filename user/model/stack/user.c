@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model/stack/shelf.h"
+
+/* Runtimes that keep code unwritable map it twice, which takes a file of sorts. */
+static bool is_memory(const char *path)
+{
+	static const char *const starts[] = { "memfd:", "dev/zero", "anon_hugepage", "SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (strncmp(path + (*path == '/'), starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
+}
+
+static struct place *plain_place(struct stacks *stacks, enum place_kind kind, u64 key,
+				 const char *object)
+{
+	struct place *place = place_get(stacks, kind, key);
+
+	if (unlikely(!place->object))
+		place->object = stacks_string(stacks, object);
+	return place;
+}
+
+/* NULL if the file has no entry. */
+static struct place *file_place(struct stacks *stacks, u64 id)
+{
+	struct place *place = place_get(stacks, PLACE_FILE, id);
+	const struct canopy_file_entry *file;
+	struct build_id build_id;
+
+	if (likely(place->object))
+		return place;
+	file = names_file(stacks->names, id);
+	if (!file)
+		return NULL;
+	build_id = build_id_of(file);
+	place->object = stacks_string(stacks, file->path);
+	place->memory = !build_id.size && is_memory(file->path);
+	if (build_id.size)
+		place->build_id = stacks_string(stacks, build_id_hex(&build_id).text);
+	return place;
+}
+
+static const struct canopy_mapping_entry *mapping_at(const struct stacks *stacks,
+						     const struct moment *moment, u64 address)
+{
+	if (!moment->task || !moment->task->space)
+		return NULL;
+	return names_mapping(stacks->names, moment->task->space, address, moment->ns);
+}
+
+static struct site *file_site(struct stacks *stacks, struct place *place,
+			      const struct canopy_mapping_entry *mapping, u64 address)
+{
+	return site_get(stacks, place, address - mapping->start + mapping->offset);
+}
+
+static void learn_from_file(struct stacks *stacks, struct site *site, const struct moment *moment,
+			    const struct canopy_mapping_entry *mapping)
+{
+	struct source_frame names[INLINE_DEPTH_MAX + 1];
+	struct binary *binary;
+	size_t count;
+
+	if (site->names && (site->detailed || !stacks->with_details)) {
+		site->settled = true;
+		return;
+	}
+	binary = shelf_binary(stacks, moment, mapping);
+	/* On a running system, a later process may lead to the file. */
+	site->settled = binary || !stacks->local;
+	if (!binary)
+		return;
+	place_set_state(stacks, site->place, binary_state(binary),
+			build_id_hex(binary_build_id(binary)).text);
+	count = binary_describe(binary, site->address, names);
+	/* A kept name stands: the file here may be stripped where the one that ran was not. */
+	if (site->names)
+		names[count - 1].name = site->names[site->name_count - 1].name;
+	if (names[count - 1].name)
+		site_name(stacks, site, names, count, 0);
+	site->detailed = stacks->with_details && *names[count - 1].source;
+}
+
+static struct site *learn_from_map(struct stacks *stacks, struct site *site,
+				   const struct moment *moment)
+{
+	u32 epoch;
+	const struct jit_map *map = shelf_jit_map(stacks, moment, site->place->key, &epoch);
+	const char *name;
+
+	if (!map)
+		return site;
+	if (!jit_map_found(map) && jit_map_refused(map))
+		place_set_state(stacks, site->place, BINARY_STRIPPED, "");
+	if (site->epoch == epoch)
+		return site;
+	site->epoch = epoch;
+	if (jit_map_found(map))
+		place_set_state(stacks, site->place, BINARY_FULL, "");
+	name = jit_map_find(map, site->address);
+	return name ? site_name(stacks, site, &(struct source_frame){ name, "" }, 1, moment->ns) :
+		      site;
+}
+
+void user_retry_jit(struct stacks *stacks, struct site *site, u64 round_ns)
+{
+	learn_from_map(stacks, site, &(struct moment){ .ns = round_ns });
+}
+
+struct site *user_site(struct stacks *stacks, const struct moment *moment, u64 address)
+{
+	const struct canopy_mapping_entry *mapping = mapping_at(stacks, moment, address);
+	struct place *place = mapping && mapping->file ? file_place(stacks, mapping->file) : NULL;
+	struct site *site;
+
+	if (likely(place && !place->memory)) {
+		site = file_site(stacks, place, mapping, address);
+		if (unlikely(!site->settled))
+			learn_from_file(stacks, site, moment, mapping);
+		return site;
+	}
+	if (!mapping || (mapping->file && !place))
+		return site_get(stacks, plain_place(stacks, PLACE_UNKNOWN, 0, "[unknown]"),
+				address);
+	place = plain_place(stacks, PLACE_JIT, moment->task->space, "[jit]");
+	site = learn_from_map(stacks, site_get(stacks, place, address), moment);
+	return site_at_time(site, moment->ns);
+}
+
+enum code_kind user_rule(struct stacks *stacks, const struct moment *moment, u64 address,
+			 const struct cfi_rule **rule)
+{
+	const struct canopy_mapping_entry *mapping = mapping_at(stacks, moment, address);
+	struct binary *binary;
+	struct place *place;
+	struct site *site;
+
+	if (!mapping || !mapping->file)
+		return mapping ? CODE_KNOWN : CODE_NONE;
+	place = file_place(stacks, mapping->file);
+	if (!place || place->memory)
+		return place ? CODE_KNOWN : CODE_FILE_MISSING;
+	site = file_site(stacks, place, mapping, address);
+	if (unlikely(!site->rule_known)) {
+		binary = shelf_binary(stacks, moment, mapping);
+		if (!binary)
+			return CODE_FILE_MISSING;
+		site->rule = binary_rule(binary, site->address, &stacks->rules);
+		if (!site->rule && !binary_has_rules(binary))
+			return CODE_FILE_MISSING;
+		site->rule_known = true;
+	}
+	*rule = site->rule;
+	return CODE_KNOWN;
+}
+
+bool user_is_code(const struct stacks *stacks, const struct moment *moment, u64 address)
+{
+	return mapping_at(stacks, moment, address);
+}
