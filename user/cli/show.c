@@ -45,12 +45,13 @@ static struct error *choose_table(const struct report *report, const char *name,
 static struct error *show(const struct args *args, const struct report *report, bool series,
 			  size_t index)
 {
+	const char *usual = args_has(args, "by") && report_find(report, "groups") ? "groups" : NULL;
 	const struct table *table = NULL;
 	struct sink out;
 
 	TRY(show_check(args));
 	if (args_has(args, "csv"))
-		TRY(choose_table(report, args_text(args, "table", NULL), &table));
+		TRY(choose_table(report, args_text(args, "table", usual), &table));
 	notice(NOTICE_PROGRESS, "%s", "");
 	TRY(sink_open(&out, NULL, 0));
 	if (table) {

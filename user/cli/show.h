@@ -12,7 +12,7 @@ extern const struct option_spec show_options[];
 /* Refuses options that contradict each other: call it before any long work. */
 must_check struct error *show_check(const struct args *args);
 
-/* CSV holds the table that --table names, or else the first. */
+/* CSV holds the table that --table names, or "groups" after --by, or else the first. */
 must_check struct error *show_report(const struct args *args, const struct report *report);
 
 /* One of a series, counted from 0: CSV is headed once, and each line says its window. */

@@ -1,14 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The state of each TCP connection, and what held its sender back. Events go
- * in, and memory follows the connections that are open. A flow's ports and
- * owner are in names_flow(): nothing here depends on the task that an event
+ * in, and memory follows the connections that are open. Ports and owners
+ * come from the flow table: nothing here depends on the task that an event
  * happened to run on.
  */
 #ifndef MODEL_FLOW_H
 #define MODEL_FLOW_H
 
+#include <canopy/tables.h>
+
 #include "trace/trace.h"
+
+/* The kernel's numbers for them. */
+enum flow_state {
+	FLOW_ESTABLISHED = 1,
+	FLOW_SYN_SENT = 2,
+	FLOW_SYN_RECV = 3,
+	FLOW_CLOSE = 7,
+	FLOW_LISTEN = 10,
+};
+
+#define FLOW_CA_RECOVERY 3
+#define FLOW_CA_LOSS 4
 
 /* RFC 4898's three states. They sum to the time observed. */
 struct flow_limits {
@@ -19,15 +33,18 @@ struct flow_limits {
 
 /* Good until its gone() callback returns. Only @user is the listener's to change. */
 struct flow {
-	u32 id;
+	u32 id; /* 0 while it is known only from a list of sockets */
 	u8 state; /* TCP_ESTABLISHED and the rest; 0 if not known */
 	u8 ca_state;
 	bool closed;
+	bool listed_stats; /* @stats come from such a list, which has no rcv_wnd or sequence numbers
+			    */
 	u64 first_ns; /* its first event */
 	u64 last_ns; /* its latest */
 	u64 opened_ns; /* its opening was seen, so its counters started from 0; else 0 */
 	u64 syn_ns; /* when it began to connect; 0 if it did not, or that was not seen */
 	u64 established_ns; /* 0 if not seen */
+	u64 closed_ns; /* 0 while it is open */
 	u64 stats_ns; /* when @stats were taken; 0 if there are none yet */
 	struct canopy_estats stats;
 	void *user;
@@ -51,7 +68,7 @@ struct flow_listener {
 	void (*step)(void *context, struct flow *flow, const struct flow_step *step);
 	/* An active open ended at @end_ns, and began at flow->syn_ns. */
 	void (*connect)(void *context, struct flow *flow, u64 end_ns, bool established);
-	/* It has closed, or the model is being freed. */
+	/* It closed a moment ago, or the model is being freed. */
 	void (*gone)(void *context, struct flow *flow);
 };
 
@@ -62,6 +79,20 @@ void flow_model_free(struct flow_model *model);
 
 /* Takes every event of the trace in order, gaps included and not filtered by task. */
 void flow_model_feed(struct flow_model *model, const struct event *event);
+
+/*
+ * Call it before reporting on the time up to @now_ns. It takes in the trace's
+ * lists of sockets, which add the flows that stayed silent and the last figures
+ * of those that fell silent. Returns whether there was any list.
+ */
+bool flow_model_catch_up(struct flow_model *model, u64 now_ns);
+
+/* The flow's ports and owner, as far as they are known yet; false if they are not. */
+bool flow_model_identify(struct flow_model *model, const struct flow *flow,
+			 struct canopy_flow_entry *entry);
+
+/* Of a tcp_drop: the flow that the segment belongs to, or NULL. */
+struct flow *flow_model_find_dropped(struct flow_model *model, const struct canopy_drop *drop);
 
 struct flow *flow_model_find(struct flow_model *model, u32 id);
 

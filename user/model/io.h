@@ -115,7 +115,8 @@ void io_model_ahead(struct io_model *model, const struct io *io, struct io_ahead
 /* The I/O below a stacked one and what was ahead of it, if it is still remembered. */
 bool io_model_ahead_below(struct io_model *model, const struct io *io, struct io_ahead *ahead);
 
-/* For how long the device has had any I/O in it, from the trace's start to @now_ns. */
+/* For how long the device has had any I/O in it, from the start or a restart to @now_ns. */
 u64 io_model_busy_ns(struct io_model *model, u32 device, u64 now_ns);
+void io_model_restart_busy(struct io_model *model, u64 now_ns);
 
 #endif

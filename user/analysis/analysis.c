@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/analysis.h"
+
+#include "base/notice.h"
+#include "base/units.h"
+#include "trace/meaning.h"
+
+struct analysis_run {
+	const struct analysis *analysis;
+	struct analysis_setup setup;
+	void *state;
+	report_taker *take;
+	void *context;
+	u64 from_ns;
+	u64 to_ns;
+	u64 due_ns; /* when the run must next act: at --from, or at an interval's end */
+	bool begun; /* --from has passed */
+	size_t reports;
+	struct report_window window;
+	u64 blind_until_ns; /* the end of the latest loss that matters */
+	u64 blind_count; /* the events of losses that reach past --from */
+};
+
+static void open_window(struct analysis_run *run, u64 start_ns)
+{
+	u64 interval_ns = run->setup.interval_ns;
+
+	run->window = (struct report_window){ .known = true, .start_ns = start_ns };
+	if (run->blind_until_ns > start_ns)
+		run->window.gap_ns = run->blind_until_ns - start_ns;
+	run->begun = true;
+	run->due_ns = TIME_NEVER;
+	if (interval_ns && start_ns < run->to_ns && interval_ns < run->to_ns - start_ns)
+		run->due_ns = start_ns + interval_ns;
+}
+
+struct analysis_run *analysis_start(const struct analysis *analysis,
+				    const struct analysis_setup *setup, report_taker *take,
+				    void *context)
+{
+	const struct trace_info *info = trace_info(setup->trace);
+	struct analysis_run *run = xcalloc(1, sizeof(*run));
+
+	*run = (struct analysis_run){ analysis, *setup, .take = take, .context = context };
+	run->from_ns = max_of(info->start_ns, setup->filter ? setup->filter->from_ns : 0);
+	run->to_ns = min_of(info->end_ns, setup->filter ? setup->filter->to_ns : TIME_NEVER);
+	run->due_ns = run->from_ns;
+	if (run->from_ns == info->start_ns)
+		open_window(run, run->from_ns);
+	run->state = analysis->start(&run->setup);
+	return run;
+}
+
+static u64 time_switched_off(const struct analysis_run *run, u64 start_ns, u64 end_ns)
+{
+	const struct names *names = trace_names(run->setup.trace);
+	const struct canopy_capture_entry *capture;
+	u32 groups = run->analysis->groups;
+	u64 off_ns = end_ns - start_ns;
+
+	if ((trace_groups_always(run->setup.trace, start_ns, end_ns) & groups) == groups)
+		return 0;
+	for (size_t i = 0; (capture = names_entry(names, CANOPY_TABLE_capture, i)); i++) {
+		u64 from_ns = max_of(lifetime_of(capture)->born_ns, start_ns);
+		u64 to_ns = min_of(lifetime_of(capture)->died_ns, end_ns);
+
+		if ((capture->groups & groups) == groups && from_ns < to_ns)
+			off_ns -= min_of(off_ns, to_ns - from_ns);
+	}
+	return off_ns;
+}
+
+static struct error *give_report(struct analysis_run *run, u64 end_ns)
+{
+	scoped(report_free) struct report report = { run->analysis->name, run->window };
+	struct report_window *window = &report.window;
+	u64 off_ns = time_switched_off(run, window->start_ns, end_ns);
+
+	if (off_ns)
+		notice(NOTICE_PARTIAL, "the events that %s needs were off for %s of the window",
+		       run->analysis->name, format_duration(off_ns).text);
+	window->end_ns = end_ns;
+	if (run->blind_until_ns > end_ns)
+		window->gap_ns -= min_of(window->gap_ns, run->blind_until_ns - end_ns);
+	window->gap_ns = min_of(window->gap_ns + off_ns, end_ns - window->start_ns);
+	run->analysis->report(run->state, &report);
+	run->reports++;
+	return run->take(run->context, &report);
+}
+
+struct error *analysis_reach(struct analysis_run *run, u64 now_ns)
+{
+	while (run->due_ns <= min_of(now_ns, run->to_ns) && run->due_ns != TIME_NEVER) {
+		bool first = !run->begun;
+
+		if (!first)
+			TRY(give_report(run, run->due_ns));
+		run->analysis->reset(run->state, run->due_ns);
+		open_window(run, run->due_ns);
+		if (first)
+			run->window.lost = run->blind_count;
+	}
+	return NULL;
+}
+
+static void count_loss(struct analysis_run *run, const struct event *event)
+{
+	u32 ring = run->analysis->groups & ~CANOPY_GROUPS_DEFAULT ? CANOPY_RING_BULK :
+								    CANOPY_RING_HISTORY;
+	u64 from_ns = max_of(event->ts_ns, run->blind_until_ns);
+
+	run->window.lost += event->lost->count;
+	if (!run->begun && event->lost->until_ns > run->from_ns)
+		run->blind_count += event->lost->count;
+	if ((event->lost->ring == ring || event->lost->ring == CANOPY_RING_HISTORY) &&
+	    event->lost->until_ns > from_ns) {
+		run->window.gap_ns += event->lost->until_ns - from_ns;
+		run->blind_until_ns = event->lost->until_ns;
+	}
+}
+
+struct error *analysis_feed(struct analysis_run *run, const struct event *event)
+{
+	if (unlikely(event->ts_ns >= run->due_ns))
+		TRY(analysis_reach(run, event->ts_ns));
+	if (unlikely(event->ts_ns > run->to_ns))
+		return NULL;
+	if (unlikely(event->id == CANOPY_EVENT_lost))
+		count_loss(run, event);
+	else
+		run->window.events++;
+	run->analysis->feed(run->state, event);
+	return NULL;
+}
+
+struct error *analysis_finish(struct analysis_run *run)
+{
+	const struct trace_info *info = trace_info(run->setup.trace);
+	u64 end_ns = min_of(run->to_ns, info->end_ns);
+	u32 missing;
+
+	if (run->from_ns > end_ns)
+		return error_new("%s ends before the time asked for", info->name);
+	missing =
+		run->analysis->groups & ~trace_groups_ever(run->setup.trace, run->from_ns, end_ns);
+	if (missing && !run->reports) {
+		scoped(buffer_free) struct buffer list = { 0 };
+
+		meaning_add_groups(&list, missing);
+		return error_new("%s has no %s events: record with --events %s", info->name,
+				 buffer_string(&list), run->analysis->events);
+	}
+	TRY(analysis_reach(run, max_of(run->from_ns + 1, end_ns) - 1));
+	if (run->reports && end_ns <= run->window.start_ns && !run->window.events)
+		return NULL;
+	return give_report(run, max_of(end_ns, run->window.start_ns));
+}
+
+void analysis_free(struct analysis_run *run)
+{
+	if (run)
+		run->analysis->free(run->state);
+	free(run);
+}
+
+static struct error *on_batch(void *context, u64 reached_ns)
+{
+	struct analysis_run *run = context;
+	struct trace *trace = run->setup.trace;
+
+	if (reached_ns > run->to_ns)
+		trace_stop(trace);
+	/* A source that has ended may claim to have reached any time. */
+	if (reached_ns >= trace_info(trace)->end_ns)
+		return NULL;
+	return analysis_reach(run, reached_ns);
+}
+
+struct error *analysis_read(const struct analysis *analysis, const struct analysis_setup *setup,
+			    report_taker *take, void *context)
+{
+	struct analysis_run *run = analysis_start(analysis, setup, take, context);
+	const struct event *event;
+	struct error *err = NULL;
+
+	trace_on_batch(setup->trace, on_batch, run);
+	while (!err && (event = trace_next(setup->trace)))
+		err = analysis_feed(run, event);
+	trace_on_batch(setup->trace, NULL, NULL);
+	err = error_first(err, trace_result(setup->trace));
+	if (!err)
+		err = analysis_finish(run);
+	analysis_free(run);
+	return err;
+}

@@ -1,0 +1,439 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model/flow.h"
+
+#include <sys/queue.h>
+#include <xxhash.h>
+
+#include "base/map.h"
+#include "base/units.h"
+#include "trace/names.h"
+#include "trace/socket_list.h"
+
+/* A closed flow stays a little, for its last statistics, resets and drops. */
+#define LINGER_NS NS_PER_S
+#define MOST_LINGERING 4096
+/* The kernel's timers count jiffies, so a step can claim this much more than its length. */
+#define JIFFY_NS (10 * NS_PER_MS)
+/* A list of sockets says nothing of a window that is further from it than this. */
+#define LIST_REACH_NS (10 * NS_PER_S)
+
+struct tracked {
+	struct flow flow;
+	TAILQ_ENTRY(tracked) link;
+	u64 tuple; /* its key in by_tuple, or 0 */
+	struct canopy_flow_entry *listed; /* as a list of sockets had it, or NULL */
+	struct flow_limits carried; /* claimed by earlier steps that had no room for it */
+};
+
+TAILQ_HEAD(tracked_list, tracked);
+
+struct flow_model {
+	struct trace *trace;
+	const struct names *names;
+	struct flow_listener listener;
+	struct map by_id;
+	struct map by_tuple;
+	struct tracked_list open;
+	struct tracked_list closed; /* oldest first */
+	size_t lingering;
+	size_t sweep_at; /* this many flows */
+	size_t blocks_seen;
+	bool any_list;
+};
+
+static struct tracked *tracked_of(const struct flow *flow)
+{
+	return container_of(flow, struct tracked, flow);
+}
+
+struct flow_model *flow_model_new(struct trace *trace, const struct flow_listener *listener)
+{
+	struct flow_model *model = xcalloc(1, sizeof(*model));
+
+	*model = (struct flow_model){ trace, trace_names(trace), *listener, .sweep_at = 1024 };
+	TAILQ_INIT(&model->open);
+	TAILQ_INIT(&model->closed);
+	return model;
+}
+
+static u64 tuple_of(u32 netns, const u8 saddr[16], u16 sport, const u8 daddr[16], u16 dport)
+{
+	u64 seed = (u64)netns << 32 | (u32)sport << 16 | dport;
+
+	return XXH64(daddr, 16, XXH64(saddr, 16, seed)) | 1;
+}
+
+static u64 entry_tuple(const struct canopy_flow_entry *entry)
+{
+	return tuple_of(entry->netns, entry->saddr, entry->sport, entry->daddr, entry->dport);
+}
+
+static void file_tuple(struct flow_model *model, struct tracked *tracked, u64 tuple)
+{
+	if (tracked->tuple && map_get(&model->by_tuple, tracked->tuple) == tracked)
+		map_remove(&model->by_tuple, tracked->tuple);
+	tracked->tuple = tuple;
+	if (tuple)
+		map_put(&model->by_tuple, tuple, tracked);
+}
+
+static const struct canopy_flow_entry *table_entry(struct flow_model *model,
+						   const struct flow *flow)
+{
+	const struct canopy_flow_entry *entry;
+
+	if (!flow->id)
+		return NULL;
+	entry = names_flow(model->names, flow->id, flow->first_ns);
+	return entry ? entry : names_flow(model->names, flow->id, flow->last_ns);
+}
+
+bool flow_model_identify(struct flow_model *model, const struct flow *flow,
+			 struct canopy_flow_entry *entry)
+{
+	const struct canopy_flow_entry *known = table_entry(model, flow);
+	const struct canopy_flow_entry *listed = tracked_of(flow)->listed;
+
+	if (!known && !listed) {
+		*entry = (struct canopy_flow_entry){ .id = flow->id };
+		return false;
+	}
+	*entry = known ? *known : *listed;
+	if (listed && !entry->owner_pid) {
+		entry->owner_tid = listed->owner_tid;
+		entry->owner_pid = listed->owner_pid;
+	}
+	return true;
+}
+
+static struct tracked *add_flow(struct flow_model *model, u64 ts_ns)
+{
+	struct tracked *tracked = xcalloc(1, sizeof(*tracked));
+
+	tracked->flow.first_ns = tracked->flow.last_ns = ts_ns;
+	TAILQ_INSERT_TAIL(&model->open, tracked, link);
+	return tracked;
+}
+
+static void retire(struct flow_model *model, struct tracked *tracked)
+{
+	if (model->listener.gone)
+		model->listener.gone(model->listener.context, &tracked->flow);
+	model->lingering -= tracked->flow.closed;
+	TAILQ_REMOVE(tracked->flow.closed ? &model->closed : &model->open, tracked, link);
+	if (tracked->flow.id)
+		map_remove(&model->by_id, tracked->flow.id);
+	file_tuple(model, tracked, 0);
+	free(tracked->listed);
+	free(tracked);
+}
+
+static void close_flow(struct flow_model *model, struct tracked *tracked, u64 ts_ns)
+{
+	if (tracked->flow.closed)
+		return;
+	tracked->flow.state = FLOW_CLOSE;
+	tracked->flow.closed = true;
+	tracked->flow.closed_ns = ts_ns;
+	TAILQ_REMOVE(&model->open, tracked, link);
+	TAILQ_INSERT_TAIL(&model->closed, tracked, link);
+	model->lingering++;
+}
+
+/* The flow table knows of closes whose events were lost. */
+static void sweep(struct flow_model *model, u64 now_ns)
+{
+	for (struct tracked *at = TAILQ_FIRST(&model->open), *next; at; at = next) {
+		const struct canopy_flow_entry *entry = table_entry(model, &at->flow);
+
+		next = TAILQ_NEXT(at, link);
+		if (entry && lifetime_of(entry)->died_ns < now_ns)
+			close_flow(model, at,
+				   max_of(lifetime_of(entry)->died_ns, at->flow.last_ns));
+	}
+	model->sweep_at = 2 * model->by_id.count + 1024;
+}
+
+static u64 gain(u64 before, u64 after)
+{
+	return after > before ? after - before : 0;
+}
+
+/* Gives as much of @claimed as there is @room for, and carries a jiffy of the rest forward. */
+static u64 allot(u64 claimed, u64 *carried, u64 *room)
+{
+	u64 wanted = min_of(claimed, (u64)INT64_MAX) + *carried, given = min_of(wanted, *room);
+
+	*carried = min_of(wanted - given, JIFFY_NS);
+	*room -= given;
+	return given;
+}
+
+static void take_stats(struct flow_model *model, struct tracked *tracked,
+		       const struct canopy_estats *stats, u64 ts_ns, bool listed)
+{
+	struct flow *flow = &tracked->flow;
+	struct canopy_estats before = flow->stats;
+	struct flow_step step = { flow->stats_ns, ts_ns, &before, &flow->stats };
+	u64 room;
+
+	if (!flow->stats_ns && flow->opened_ns) {
+		step.start_ns = flow->opened_ns;
+	} else if (!flow->stats_ns) {
+		step.start_ns = ts_ns;
+		before = *stats;
+	}
+	room = gain(step.start_ns, ts_ns);
+	step.limits.receiver_ns = allot(gain(before.rwnd_limited_ns, stats->rwnd_limited_ns),
+					&tracked->carried.receiver_ns, &room);
+	step.limits.congestion_ns = allot(gain(before.cwnd_limited_ns, stats->cwnd_limited_ns),
+					  &tracked->carried.congestion_ns, &room);
+	step.limits.sender_ns = room;
+	flow->stats = *stats;
+	flow->stats_ns = ts_ns;
+	flow->listed_stats = listed;
+	flow->ca_state = stats->ca_state;
+	if (!flow->closed && (!flow->state || !stats->final))
+		flow->state = stats->state;
+	if (model->listener.step)
+		model->listener.step(model->listener.context, flow, &step);
+}
+
+/* The kernel keeps no time for congestion: a sender that was held by it stayed so while busy. */
+static u64 congested_between(const struct canopy_estats *before, const struct canopy_estats *after)
+{
+	u64 other_ns = gain(before->rwnd_limited_ns, after->rwnd_limited_ns) +
+		       gain(before->sndbuf_limited_ns, after->sndbuf_limited_ns);
+
+	if (before->limit != CANOPY_LIMIT_CONGESTION && before->limit != CANOPY_LIMIT_RECOVERY)
+		return 0;
+	return gain(other_ns, gain(before->busy_ns, after->busy_ns));
+}
+
+/* A list from after the window holds for its end only if the flow has been quiet since. */
+static void take_last_stats(struct flow_model *model, struct tracked *tracked,
+			    const struct listed_socket *socket, u64 end_ns)
+{
+	const struct canopy_estats *last = &tracked->flow.stats;
+	struct canopy_estats stats = socket->stats;
+
+	if (socket->active_ns > end_ns || tracked->flow.closed ||
+	    stats.bytes_sent < last->bytes_sent || stats.bytes_received < last->bytes_received)
+		return;
+	stats.flow = tracked->flow.id;
+	stats.cwnd_limited_ns = last->cwnd_limited_ns + congested_between(last, &stats);
+	stats.timeouts = last->timeouts;
+	stats.congestion_signals = last->congestion_signals;
+	stats.zero_windows_in = last->zero_windows_in;
+	stats.zero_windows_out = last->zero_windows_out;
+	stats.max_rtt_ns = last->max_rtt_ns;
+	take_stats(model, tracked, &stats, end_ns, true);
+}
+
+static void take_list(struct flow_model *model, struct socket_list *list, u64 now_ns)
+{
+	u64 start_ns = trace_info(model->trace)->start_ns;
+	bool first = list->taken_ns <= start_ns;
+	struct listed_socket socket;
+
+	while (socket_list_next(list, &socket)) {
+		struct tracked *tracked = map_get(&model->by_tuple, entry_tuple(&socket.entry));
+
+		if (!tracked && (first || socket.active_ns <= start_ns)) {
+			tracked = add_flow(model, start_ns);
+			file_tuple(model, tracked, entry_tuple(&socket.entry));
+			tracked->listed = xmemdup(&socket.entry, sizeof(socket.entry));
+			take_stats(model, tracked, &socket.stats, start_ns, true);
+		} else if (tracked && tracked->flow.id && !first) {
+			if (!tracked->listed)
+				tracked->listed = xmemdup(&socket.entry, sizeof(socket.entry));
+			take_last_stats(model, tracked, &socket, now_ns);
+		} else if (tracked && socket.active_ns <= start_ns) {
+			/* Whatever changed did so before the window. */
+			tracked->flow.stats = socket.stats;
+			tracked->flow.state = socket.stats.state;
+		}
+	}
+	model->any_list = true;
+}
+
+/* The list from after the window waits until @now_ns is the window's end. */
+static void take_lists(struct flow_model *model, u64 now_ns)
+{
+	const struct trace_info *info = trace_info(model->trace);
+	const struct trace_symbols *block;
+	struct socket_list list;
+
+	for (; (block = trace_symbols(model->trace, model->blocks_seen)); model->blocks_seen++) {
+		if (!socket_list_open(&list, block))
+			continue;
+		if (list.taken_ns > info->start_ns && now_ns < info->end_ns)
+			break;
+		/* A recording that was trimmed keeps lists that are far from its window. */
+		if (list.taken_ns + LIST_REACH_NS >= info->start_ns &&
+		    gain(info->end_ns, list.taken_ns) <= LIST_REACH_NS)
+			take_list(model, &list, now_ns);
+	}
+}
+
+bool flow_model_catch_up(struct flow_model *model, u64 now_ns)
+{
+	sweep(model, now_ns);
+	take_lists(model, now_ns);
+	return model->any_list;
+}
+
+static struct tracked *get_flow(struct flow_model *model, u32 id, u64 ts_ns)
+{
+	struct tracked *tracked = map_get(&model->by_id, id);
+	const struct canopy_flow_entry *entry;
+
+	if (tracked)
+		return tracked;
+	take_lists(model, 0);
+	if (model->by_id.count >= model->sweep_at)
+		sweep(model, ts_ns);
+	entry = names_flow(model->names, id, ts_ns);
+	tracked = entry ? map_get(&model->by_tuple, entry_tuple(entry)) : NULL;
+	if (!tracked || tracked->flow.id) {
+		tracked = add_flow(model, ts_ns);
+		file_tuple(model, tracked, entry ? entry_tuple(entry) : 0);
+	}
+	tracked->flow.id = id;
+	tracked->flow.first_ns = ts_ns;
+	map_put(&model->by_id, id, tracked);
+	return tracked;
+}
+
+static void on_state(struct flow_model *model, struct tracked *tracked, const struct event *event)
+{
+	u16 from = event->tcp_state->oldstate, to = event->tcp_state->newstate;
+	const struct canopy_flow_entry *entry = table_entry(model, &tracked->flow);
+	struct flow *flow = &tracked->flow;
+
+	/* A client's port is chosen after its first event. */
+	if (entry && to == FLOW_ESTABLISHED)
+		file_tuple(model, tracked, entry_tuple(entry));
+	if (!flow->opened_ns &&
+	    (to == FLOW_SYN_SENT || to == FLOW_SYN_RECV || from == FLOW_SYN_RECV)) {
+		flow->opened_ns = event->ts_ns;
+		if (flow->listed_stats) {
+			flow->stats = (struct canopy_estats){ 0 };
+			flow->stats_ns = 0;
+		}
+	}
+	if (to == FLOW_SYN_SENT)
+		flow->syn_ns = event->ts_ns;
+	if (to == FLOW_ESTABLISHED)
+		flow->established_ns = event->ts_ns;
+	if (to == FLOW_CLOSE)
+		close_flow(model, tracked, event->ts_ns);
+	else if (!flow->closed)
+		flow->state = to;
+	if (from == FLOW_SYN_SENT && flow->syn_ns && model->listener.connect)
+		model->listener.connect(model->listener.context, flow, event->ts_ns,
+					to != FLOW_CLOSE);
+}
+
+static void on_stats(struct flow_model *model, struct tracked *tracked, const struct event *event)
+{
+	struct flow *flow = &tracked->flow;
+	struct canopy_estats *listed = &flow->stats;
+
+	if (flow->listed_stats && flow->stats_ns) {
+		/* A flow's first statistics come with its first segment: more means traffic before
+		 * the window. */
+		if (event->estats->segs_in - listed->segs_in > 2)
+			flow->stats_ns = 0;
+		/* The module may have been counting these since long before. */
+		listed->cwnd_limited_ns = event->estats->cwnd_limited_ns -
+					  min_of(event->estats->cwnd_limited_ns,
+						 congested_between(listed, event->estats));
+		listed->timeouts = event->estats->timeouts;
+		listed->congestion_signals = event->estats->congestion_signals;
+		listed->zero_windows_in = event->estats->zero_windows_in;
+		listed->zero_windows_out = event->estats->zero_windows_out;
+	}
+	take_stats(model, tracked, event->estats, event->ts_ns, false);
+}
+
+struct flow *flow_model_find(struct flow_model *model, u32 id)
+{
+	return map_get(&model->by_id, id);
+}
+
+struct flow *flow_model_find_dropped(struct flow_model *model, const struct canopy_drop *drop)
+{
+	if (drop->flow)
+		return flow_model_find(model, drop->flow);
+	return map_get(&model->by_tuple,
+		       tuple_of(drop->netns, drop->daddr, drop->dport, drop->saddr, drop->sport));
+}
+
+void flow_model_feed(struct flow_model *model, const struct event *event)
+{
+	struct tracked *tracked;
+	u32 id;
+
+	if (event->id < CANOPY_EVENT_inet_sock_set_state || event->id > CANOPY_EVENT_tcp_segment_in)
+		return;
+	while ((tracked = TAILQ_FIRST(&model->closed)) &&
+	       (model->lingering > MOST_LINGERING ||
+		tracked->flow.closed_ns + LINGER_NS < event->ts_ns))
+		retire(model, tracked);
+	/* Every one of these layouts starts with its flow. */
+	id = event->tcp_state->flow;
+	if (!id)
+		return;
+	tracked = get_flow(model, id, event->ts_ns);
+	tracked->flow.last_ns = event->ts_ns;
+	if (event->id == CANOPY_EVENT_inet_sock_set_state)
+		on_state(model, tracked, event);
+	else if (event->id == CANOPY_EVENT_tcp_estats)
+		on_stats(model, tracked, event);
+	else if (event->id == CANOPY_EVENT_tcp_cong_state_set)
+		tracked->flow.ca_state = event->congestion->ca_state;
+	if (model->listener.event)
+		model->listener.event(model->listener.context, &tracked->flow, event);
+}
+
+void flow_model_each(struct flow_model *model, void (*visit)(void *context, struct flow *flow),
+		     void *context)
+{
+	struct tracked *tracked;
+
+	TAILQ_FOREACH(tracked, &model->closed, link)
+		visit(context, &tracked->flow);
+	TAILQ_FOREACH(tracked, &model->open, link)
+		visit(context, &tracked->flow);
+}
+
+struct flow_limits flow_limits_since(const struct flow *flow, u64 now_ns)
+{
+	u64 ns = flow->stats_ns ? gain(flow->stats_ns, flow->closed ? flow->closed_ns : now_ns) : 0;
+
+	if (flow->stats.limit == CANOPY_LIMIT_SENDER)
+		return (struct flow_limits){ .sender_ns = ns };
+	if (flow->stats.limit == CANOPY_LIMIT_RECEIVER)
+		return (struct flow_limits){ .receiver_ns = ns };
+	return (struct flow_limits){ .congestion_ns = ns };
+}
+
+static void retire_all(struct flow_model *model, struct tracked_list *list)
+{
+	for (struct tracked *at = TAILQ_FIRST(list), *next; at; at = next) {
+		next = TAILQ_NEXT(at, link);
+		retire(model, at);
+	}
+}
+
+void flow_model_free(struct flow_model *model)
+{
+	if (!model)
+		return;
+	retire_all(model, &model->closed);
+	retire_all(model, &model->open);
+	map_free(&model->by_id, NULL);
+	map_free(&model->by_tuple, NULL);
+	free(model);
+}
