@@ -50,7 +50,8 @@ struct thread {
 	u64 cgroup;
 	bool kernel;
 	char comm[17]; /* its present name; "" if not known */
-	u32 version; /* changes whenever any of the above does */
+	u64 named_ns; /* a time at which names_task() finds it; 0 if there is none */
+	u32 version; /* changes whenever any of the above but @named_ns does */
 	u64 total_ns[THREAD_STATES]; /* the sum of the intervals reported so far */
 	void *user;
 };
@@ -171,10 +172,12 @@ struct thread_call {
 	struct thread *thread;
 	u32 syscall;
 	bool compat;
-	bool open_start; /* its entry was not seen, and @start_ns is @end_ns */
+	bool open_start; /* its entry was not seen: there is no @arg0, and it began by @start_ns */
 	bool open_end; /* its return was not seen, and there is no @result */
+	bool pending; /* with @open_end: a cut found it under way, and it will be reported again */
 	u64 start_ns;
 	u64 end_ns;
+	u32 cpu; /* where it began, or THREAD_NO_CPU */
 	u64 arg0;
 	s64 result;
 	u64 state_ns[THREAD_STATES]; /* sums to its length */
@@ -190,6 +193,12 @@ struct thread_listener {
 	/* After a thread's last interval: it has died, or the model is being freed. */
 	void (*gone)(void *context, struct thread *thread);
 	bool keep_cpu_history; /* for thread_model_cpu_history() */
+	/*
+	 * Narrow the window; 0 leaves that side alone. Intervals and spans are
+	 * clipped. Calls and handlers come whole, if they end inside.
+	 */
+	u64 from_ns;
+	u64 to_ns;
 };
 
 struct thread_model;
@@ -210,15 +219,25 @@ void thread_model_cut(struct thread_model *model, u64 time_ns);
 /* The live thread with this tid, or NULL. */
 struct thread *thread_model_find(struct thread_model *model, u32 tid);
 
+/* The same for a tid, not 0, that the last event showed to exist: the model meets it if need be. */
+struct thread *thread_model_sight(struct thread_model *model, u32 tid);
+
 /*
  * Describes what has not been reported yet, as if it ended at @now_ns: for one
- * thread, or for each. Neither changes what the listener will hear.
+ * thread, or for each. The second moves the model on to @now_ns, so no event
+ * from before that may be still to come, and it is not for use in a callback.
  */
 void thread_model_peek(struct thread_model *model, struct thread *thread, u64 now_ns,
 		       struct thread_interval *interval);
 void thread_model_each_open(struct thread_model *model, u64 now_ns,
 			    void (*visit)(void *context, const struct thread_interval *interval),
 			    void *context);
+
+/* How much of the window so far had the sched group off, or a gap in some history ring. */
+u64 thread_model_blind_ns(const struct thread_model *model);
+
+/* Events that contradicted the ones before. The time in doubt was made THREAD_UNKNOWN. */
+u64 thread_model_contradictions(const struct thread_model *model);
 
 /* CPU numbers are below this. */
 u32 thread_model_cpus(const struct thread_model *model);

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The model's life cycle, and the way in for events. */
+#include "model/thread/state.h"
+
+const char *thread_state_name(enum thread_state state)
+{
+	static const char *const names[THREAD_STATES] = {
+		[THREAD_RUNNING] = "running",	      [THREAD_SYSCALL] = "syscall",
+		[THREAD_INTERRUPTED] = "interrupted", [THREAD_RUNNABLE] = "runnable",
+		[THREAD_THROTTLED] = "throttled",     [THREAD_BLOCKED] = "blocked",
+		[THREAD_UNKNOWN] = "unknown",
+	};
+
+	return names[state];
+}
+
+const char *wake_kind_name(enum wake_kind kind)
+{
+	static const char *const names[] = {
+		[WAKE_NONE] = "none",		[WAKE_THREAD] = "thread",
+		[WAKE_FORK] = "fork",		[WAKE_TIMER] = "timer",
+		[WAKE_DISK] = "disk",		[WAKE_FLOW] = "flow",
+		[WAKE_NETWORK] = "network",	[WAKE_DEVICE] = "device",
+		[WAKE_INTERRUPT] = "interrupt",
+	};
+
+	return names[kind];
+}
+
+struct thread_model *thread_model_new(struct trace *trace, const struct thread_listener *listener)
+{
+	struct thread_model *model = xcalloc(1, sizeof(*model));
+
+	model->trace = trace;
+	model->names = trace_names(trace);
+	model->listener = *listener;
+	model->listener.to_ns = listener->to_ns ?: TIME_NEVER;
+	model->cpu_count = trace_info(trace)->cpus;
+	model->cpus = xcalloc(model->cpu_count, sizeof(*model->cpus));
+	for (u32 i = 0; i < model->cpu_count; i++)
+		model->cpus[i].open = (struct cpu_span){ .cpu = i, .activity = CPU_UNKNOWN };
+	return model;
+}
+
+void thread_model_free(struct thread_model *model)
+{
+	if (!model)
+		return;
+	map_for_each(slot, &model->tasks) task_release(model, slot->value);
+	map_free(&model->tasks, NULL);
+	for (u32 i = 0; i < model->cpu_count; i++)
+		vec_free(&model->cpus[i].past);
+	for (size_t i = 0; i < ARRAY_SIZE(model->activity); i++)
+		map_free(&model->activity[i], free);
+	throttle_forget(model);
+	vec_free(&model->waiting);
+	free(model->cpus);
+	free(model);
+}
+
+static void feed_task_life(struct thread_model *model, struct cpu *cpu, const struct event *event)
+{
+	struct task *task;
+
+	if (event->id == CANOPY_EVENT_sched_process_exit) {
+		scheduler_saw(model, cpu, event->exit->tid, event->ts_ns);
+		task = map_get(&model->tasks, event->exit->tid);
+		if (task) {
+			task_refresh(model, task, event->ts_ns);
+			task->exiting = true;
+		}
+		return;
+	}
+	task = map_get(&model->tasks, event->rename->tid);
+	if (!task)
+		return;
+	/* The table may get its new entry a moment after the event. */
+	task_refresh(model, task, event->ts_ns);
+	task->review_ns = 0;
+	task_rename(task, event->rename->newcomm);
+}
+
+static void dispatch(struct thread_model *model, const struct event *event)
+{
+	struct cpu *cpu = &model->cpus[event->cpu];
+	u64 now_ns = event->ts_ns;
+
+	model->now_ns = now_ns;
+	switch (event->id) {
+	case CANOPY_EVENT_sched_switch:
+		scheduler_switch(model, cpu, event);
+		break;
+	case CANOPY_EVENT_sched_waking:
+		scheduler_waking(model, cpu, event);
+		break;
+	case CANOPY_EVENT_sched_migrate_task:
+		scheduler_migrate(model, event);
+		break;
+	case CANOPY_EVENT_sched_process_fork:
+		scheduler_fork(model, cpu, event);
+		break;
+	case CANOPY_EVENT_sched_process_exec:
+		scheduler_exec(model, cpu, event);
+		break;
+	case CANOPY_EVENT_sched_process_exit:
+	case CANOPY_EVENT_task_rename:
+		feed_task_life(model, cpu, event);
+		break;
+	case CANOPY_EVENT_cgroup_throttle:
+	case CANOPY_EVENT_cgroup_unthrottle:
+		throttle_event(model, event);
+		break;
+	case CANOPY_EVENT_cpu_hotplug:
+		cpu_hotplug(model, event);
+		break;
+	case CANOPY_EVENT_block_rq_complete:
+	case CANOPY_EVENT_block_bio_complete:
+		cpu->completed_device = event->block->device;
+		cpu->completed_request = event->block->id;
+		break;
+	case CANOPY_EVENT_irq_handler_entry:
+		cpu_interrupt_entry(model, cpu, CPU_IRQ, event->irq->irq, event->irq->tid, now_ns);
+		break;
+	case CANOPY_EVENT_irq_handler_exit:
+		cpu_interrupt_exit(model, cpu, CPU_IRQ, event->irq->irq, event->irq->tid, now_ns);
+		break;
+	case CANOPY_EVENT_softirq_entry:
+		cpu_interrupt_entry(model, cpu, CPU_SOFTIRQ, event->softirq->vec,
+				    event->softirq->tid, now_ns);
+		break;
+	case CANOPY_EVENT_softirq_exit:
+		cpu_interrupt_exit(model, cpu, CPU_SOFTIRQ, event->softirq->vec,
+				   event->softirq->tid, now_ns);
+		break;
+	case CANOPY_EVENT_irq_vector_entry:
+		cpu_interrupt_entry(model, cpu, CPU_VECTOR, event->vector->vector,
+				    event->vector->tid, now_ns);
+		break;
+	case CANOPY_EVENT_irq_vector_exit:
+		cpu_interrupt_exit(model, cpu, CPU_VECTOR, event->vector->vector,
+				   event->vector->tid, now_ns);
+		break;
+	case CANOPY_EVENT_sys_enter:
+		call_enter(model, cpu, event);
+		break;
+	case CANOPY_EVENT_sys_exit:
+		call_exit(model, cpu, event);
+		break;
+	case CANOPY_EVENT_kprobe_entry:
+		scheduler_saw(model, cpu, event->kprobe_entry->tid, now_ns);
+		break;
+	default:
+		break;
+	}
+}
+
+static void feed_slowly(struct thread_model *model, const struct event *event)
+{
+	struct event late = *event;
+
+	gap_review(model, event->ts_ns);
+	if (event->id == CANOPY_EVENT_lost) {
+		gap_lost(model, &model->cpus[event->cpu], event);
+		model->events_fed += event->lost->count;
+		return;
+	}
+	model->events_fed++;
+	/* Before the window, it says nothing certain. Behind a cut, it takes the time of that. */
+	if (event->ts_ns < model->start_ns)
+		return;
+	late.ts_ns = model->now_ns;
+	dispatch(model, &late);
+	/* A cut often comes with the next event already read, too late to ask. */
+	scheduler_learn_all(model, model->now_ns);
+}
+
+void thread_model_feed(struct thread_model *model, const struct event *event)
+{
+	if (unlikely(event->ts_ns >= model->review_ns || event->ts_ns < model->now_ns ||
+		     event->id == CANOPY_EVENT_lost)) {
+		feed_slowly(model, event);
+		return;
+	}
+	model->events_fed++;
+	dispatch(model, event);
+}
+
+/* Finds out what can be known without another event. */
+static void settle(struct thread_model *model)
+{
+	bool cpus_known = scheduler_learn_all(model, model->now_ns);
+
+	map_for_each(slot, &model->tasks)
+	{
+		struct task *task = slot->value;
+
+		if (task->unseen)
+			activity_settle(model, task, cpus_known);
+	}
+}
+
+void thread_model_cut(struct thread_model *model, u64 time_ns)
+{
+	gap_review(model, time_ns);
+	time_ns = model->now_ns;
+	if (model->blind)
+		tasks_sweep(model, time_ns, false);
+	settle(model);
+
+	map_for_each(slot, &model->tasks)
+	{
+		struct task *task = slot->value;
+
+		if (time_ns >= task->review_ns && !model->blind)
+			task_refresh(model, task, time_ns);
+		interval_cut(model, task, time_ns);
+		call_cut(model, task, time_ns);
+	}
+	for (u32 i = 0; i < model->cpu_count; i++)
+		cpu_report(model, &model->cpus[i], time_ns);
+}
+
+struct thread *thread_model_find(struct thread_model *model, u32 tid)
+{
+	struct task *task = map_get(&model->tasks, tid);
+
+	return task ? &task->thread : NULL;
+}
+
+struct thread *thread_model_sight(struct thread_model *model, u32 tid)
+{
+	return &task_get(model, tid, model->now_ns)->thread;
+}
+
+void thread_model_peek(struct thread_model *model, struct thread *thread, u64 now_ns,
+		       struct thread_interval *interval)
+{
+	struct task *task = container_of(thread, struct task, thread);
+
+	if (task->unseen)
+		activity_settle(model, task, false);
+	*interval = task->open;
+	interval->end_ns = max_of(now_ns, interval->start_ns);
+	interval->open_end = true;
+}
+
+void thread_model_each_open(struct thread_model *model, u64 now_ns,
+			    void (*visit)(void *context, const struct thread_interval *interval),
+			    void *context)
+{
+	gap_review(model, now_ns);
+	settle(model);
+	map_for_each(slot, &model->tasks)
+	{
+		struct thread_interval interval;
+
+		thread_model_peek(model, &((struct task *)slot->value)->thread, now_ns, &interval);
+		visit(context, &interval);
+	}
+}
+
+u64 thread_model_contradictions(const struct thread_model *model)
+{
+	return model->contradictions;
+}
+
+u32 thread_model_cpus(const struct thread_model *model)
+{
+	return model->cpu_count;
+}
