@@ -96,6 +96,15 @@ const char *profile_unit_name(const struct profile *profile)
 	return profile->unit == PROFILE_NS ? "ns" : "samples";
 }
 
+const char *profile_kind_name(enum profile_frame_kind kind)
+{
+	static const char *const names[] = {
+		"user", "kernel", "jit", "inlined", "process", "note"
+	};
+
+	return names[kind];
+}
+
 bool profile_same_unit(const struct profile *a, const struct profile *b)
 {
 	return !strcmp(profile_unit_name(a), profile_unit_name(b));

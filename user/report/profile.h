@@ -143,6 +143,8 @@ struct profile_sum *profile_stack_sums(const struct profile *profile);
 /* "samples", "ns", or the counter's name. */
 const char *profile_unit_name(const struct profile *profile);
 
+const char *profile_kind_name(enum profile_frame_kind kind);
+
 /* Whether weights of the two can be added or subtracted. */
 bool profile_same_unit(const struct profile *a, const struct profile *b);
 
