@@ -58,7 +58,7 @@
 	E(9, cgroup_unthrottle, throttle, SCHED, "One throttle of a cgroup on one CPU ends.") \
 	E(10, cpu_hotplug, hotplug, MARK, "A CPU has come online, or is going offline.") \
 	E(16, block_bio_queue, block, BLOCK, "A bio is submitted to any kind of device.") \
-	E(17, block_bio_complete, block, BLOCK, "A bio ends on a device without requests, such as dm or md.") \
+	E(17, block_bio_complete, block, BLOCK, "A bio ends on a device without requests, such as dm or md, or fails before it gets one.") \
 	E(18, block_bio_remap, remap, BLOCK, "A stacked device sends a bio to the one below.") \
 	E(19, block_rq_insert, block, BLOCK, "A request joins a queue.") \
 	E(20, block_rq_merge, block, BLOCK, "A request ends by becoming part of another.") \

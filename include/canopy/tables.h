@@ -128,7 +128,7 @@
 
 #define CANOPY_LAYOUT_flow_entry(F, B, A, T) \
 	F(__u32, id, NUMBER, "counts the flows") \
-	F(__u32, owner_tid, TID, "the last task seen to connect, send or receive; else 0") \
+	F(__u32, owner_tid, TID, "a thread of the last process seen to connect, send or receive; else 0") \
 	F(__u32, owner_pid, NUMBER, "its process") \
 	F(__u8, ipv6, BOOL, "the socket's family") \
 	F(__u8, role, NUMBER, "enum canopy_flow_role") \

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a port to another architecture must supply. */
+#ifndef CANOPY_ARCH_H
+#define CANOPY_ARCH_H
+
+#if defined(CONFIG_X86_64) && defined(CONFIG_SMP)
+#include "arch/x86.h"
+#else
+#error "Canopy supports only x86-64 kernels built with CONFIG_SMP"
+#endif
+
+struct canopy_source;
+
+/* The local timer and IPIs, which have no irq_handler_entry. */
+extern struct canopy_source canopy_vector_source;
+
+/*
+ * Fills @frames from @regs, or from the caller if that is NULL, and returns
+ * their number. Sets *@cut if the walk did not reach the end. Any context.
+ */
+unsigned int canopy_arch_kernel_frames(struct pt_regs *regs, u64 *frames, unsigned int most,
+				       bool *cut);
+
+/* The same for the current task's user stack, by frame pointers. */
+unsigned int canopy_arch_user_frames(struct pt_regs *regs, u64 *frames, unsigned int most,
+				     bool *cut);
+
+/* Stores CANOPY_ARCH_USER_REGS registers in DWARF order. */
+void canopy_arch_user_regs(const struct pt_regs *regs, u64 *to);
+
+#endif

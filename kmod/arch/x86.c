@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Stack walks and interrupt vectors on x86-64. */
+#include <linux/module.h>
+#include <asm/trace/irq_vectors.h>
+#include <asm/unwind.h>
+
+#include "arch/arch.h"
+#include "hook.h"
+#include "record.h"
+
+/* A frame pointer further than this above the stack pointer is some other value. */
+#define USER_STACK_REACH SZ_64M
+
+unsigned int canopy_arch_kernel_frames(struct pt_regs *regs, u64 *frames, unsigned int most,
+				       bool *cut)
+{
+	struct unwind_state state;
+	unsigned int count = 0;
+
+	if (regs && (regs->flags & X86_EFLAGS_FIXED)) {
+		/* The unwinder starts at the frame after this one. */
+		frames[count++] = regs->ip;
+		unwind_start(&state, current, regs, NULL);
+	} else {
+		/* Software counters make up registers: only the stack pointer is real. */
+		unwind_start(&state, current, NULL, regs ? (unsigned long *)regs->sp : NULL);
+	}
+
+	for (; !unwind_done(&state); unwind_next_frame(&state)) {
+		unsigned long address = unwind_get_return_address(&state);
+
+		if (!address)
+			break;
+		if (!count && within_module(address, THIS_MODULE))
+			continue;
+		if (count == most) {
+			*cut = true;
+			break;
+		}
+		frames[count++] = address;
+	}
+	*cut |= unwind_error(&state);
+	return count;
+}
+NOKPROBE_SYMBOL(canopy_arch_kernel_frames);
+
+/* Reads the caller's frame pointer and the return address. */
+static bool read_frame(unsigned long at, bool compat, u64 frame[2])
+{
+	u32 narrow[2];
+
+	if (!compat)
+		return !canopy_arch_read_user(frame, at, 2 * sizeof(*frame));
+	if (canopy_arch_read_user(narrow, at, sizeof(narrow)))
+		return false;
+	frame[0] = narrow[0];
+	frame[1] = narrow[1];
+	return true;
+}
+NOKPROBE_SYMBOL(read_frame);
+
+unsigned int canopy_arch_user_frames(struct pt_regs *regs, u64 *frames, unsigned int most,
+				     bool *cut)
+{
+	bool compat = canopy_arch_compat_regs(regs);
+	unsigned long at = regs->bp, floor = regs->sp;
+	unsigned int count = 0;
+	u64 frame[2];
+
+	frames[count++] = regs->ip;
+	while (at >= floor && at - regs->sp < USER_STACK_REACH && IS_ALIGNED(at, 4) &&
+	       count < most && read_frame(at, compat, frame) && frame[1]) {
+		frames[count++] = frame[1];
+		floor = at + 1;
+		at = frame[0];
+	}
+	/* The outermost frame ends the chain with a null pointer. */
+	*cut = at;
+	return count;
+}
+NOKPROBE_SYMBOL(canopy_arch_user_frames);
+
+void canopy_arch_user_regs(const struct pt_regs *regs, u64 *to)
+{
+	const u64 ordered[CANOPY_ARCH_USER_REGS] = {
+		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
+		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
+		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
+	};
+
+	memcpy(to, ordered, sizeof(ordered));
+}
+NOKPROBE_SYMBOL(canopy_arch_user_regs);
+
+/* IRQ context. @kind is the hook's private pointer. */
+static void on_vector_entry(void *kind, int vector)
+{
+	canopy_record(BULK, irq_vector_entry, vector, .tid = current->pid, .vector = (long)kind);
+}
+NOKPROBE_SYMBOL(on_vector_entry);
+
+static void on_vector_exit(void *kind, int vector)
+{
+	canopy_record(BULK, irq_vector_exit, vector, .tid = current->pid, .vector = (long)kind);
+}
+NOKPROBE_SYMBOL(on_vector_exit);
+
+#define VECTOR_HOOKS(name, kind)                                            \
+	TRACE_HOOK_WITH(name##_exit, on_vector_exit, CANOPY_VECTOR_##kind), \
+		TRACE_HOOK_WITH(name##_entry, on_vector_entry, CANOPY_VECTOR_##kind)
+
+static struct canopy_hook hooks[] = {
+	VECTOR_HOOKS(local_timer, TIMER),  VECTOR_HOOKS(reschedule, RESCHEDULE),
+	VECTOR_HOOKS(call_function, CALL), VECTOR_HOOKS(call_function_single, CALL_SINGLE),
+	VECTOR_HOOKS(irq_work, IRQ_WORK),
+};
+
+struct canopy_source canopy_vector_source = { SOURCE(CANOPY_GROUP_IRQ, hooks) };

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The x86-64 parts that the write path inlines. */
+#ifndef CANOPY_ARCH_X86_H
+#define CANOPY_ARCH_X86_H
+
+#include <linux/compat.h>
+#include <linux/mm_types.h>
+#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
+#include <asm/msr.h>
+#include <asm/pgtable.h>
+#include <asm/tsc.h>
+
+#define CANOPY_ARCH_USER_REGS 17
+
+static __always_inline u64 canopy_arch_cycles(void)
+{
+	return rdtsc();
+}
+
+/* 0 if the counter is not steady, or not the same on every CPU. */
+static inline unsigned int canopy_arch_cycles_khz(void)
+{
+	return check_tsc_unstable() ? 0 : tsc_khz;
+}
+
+/*
+ * These are atomic against this CPU's interrupts and NMIs because each is one
+ * instruction. No other CPU writes the word, so they need no lock prefix.
+ * Each is also a compiler barrier.
+ */
+static __always_inline bool canopy_local_swap(u64 *word, u64 old, u64 new)
+{
+	bool swapped;
+
+	asm volatile("cmpxchgq %3, %1"
+		     : "=@ccz"(swapped), "+m"(*word), "+a"(old)
+		     : "r"(new)
+		     : "memory");
+	return swapped;
+}
+
+static __always_inline void canopy_local_or(u64 *word, u64 bits)
+{
+	asm volatile("orq %1, %0" : "+m"(*word) : "er"(bits) : "memory", "cc");
+}
+
+static __always_inline void canopy_local_inc32(u32 *word)
+{
+	asm volatile("incl %0" : "+m"(*word) : : "memory", "cc");
+}
+
+static __always_inline void canopy_local_inc64(u64 *word)
+{
+	asm volatile("incq %0" : "+m"(*word) : : "memory", "cc");
+}
+
+/* The call that @task is in; all ones if it entered by a fault or an interrupt. */
+static __always_inline u32 canopy_arch_syscall(struct task_struct *task)
+{
+	return task_pt_regs(task)->orig_ax;
+}
+
+/* The same for a task whose stack may have gone; then *@syscall stays as it is. */
+static inline void canopy_arch_peek_syscall(struct task_struct *task, u32 *syscall)
+{
+	unsigned long number;
+
+	if (!copy_from_kernel_nofault(&number, &task_pt_regs(task)->orig_ax, sizeof(number)))
+		*syscall = number;
+}
+
+static __always_inline u64 canopy_arch_syscall_arg0(const struct pt_regs *regs, bool compat)
+{
+	return compat ? (u32)regs->bx : regs->di;
+}
+
+static __always_inline bool canopy_arch_compat_syscall(void)
+{
+	return in_ia32_syscall();
+}
+
+static inline bool canopy_arch_compat_task(struct task_struct *task)
+{
+	return test_tsk_thread_flag(task, TIF_ADDR32);
+}
+
+static inline bool canopy_arch_compat_regs(struct pt_regs *regs)
+{
+	return !user_64bit_mode(regs);
+}
+
+/* A number that no other address space has had or will have. */
+static inline u64 canopy_arch_space_id(const struct mm_struct *mm)
+{
+	return mm->context.ctx_id;
+}
+
+/* Thread libraries put this just above the thread's stack. */
+static inline unsigned long canopy_arch_thread_pointer(void)
+{
+	return current->thread.fsbase;
+}
+
+/* Returns the bytes not copied. Any context. */
+static inline unsigned long canopy_arch_read_user(void *to, unsigned long from, unsigned long size)
+{
+	return copy_from_user_nmi(to, (const void __user *)from, size);
+}
+
+static inline bool canopy_arch_is_module_address(const void *address)
+{
+	return (unsigned long)address >= MODULES_VADDR && (unsigned long)address < MODULES_END;
+}
+
+#endif

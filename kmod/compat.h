@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Every difference between kernels, chosen by the tests in features.sh. A
+ * PROTO_ macro is a tracepoint's arguments after the probe's private pointer.
+ */
+#ifndef CANOPY_COMPAT_H
+#define CANOPY_COMPAT_H
+
+#include <linux/blk-mq.h>
+#include <linux/kprobes.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/sched.h>
+
+#include "features.h"
+
+/* Scheduler */
+
+#ifdef HAVE_TASK_STATE_RENAMED
+#define canopy_task_raw_state(task) READ_ONCE((task)->__state)
+#else
+#define canopy_task_raw_state(task) ((unsigned int)READ_ONCE((task)->state))
+#endif
+
+#ifdef HAVE_SWITCH_STATE_LAST
+#define PROTO_SWITCH \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int raw
+#else
+#define PROTO_SWITCH bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define PROTO_EXIT struct task_struct *task, bool group_dead
+#else
+#define PROTO_EXIT struct task_struct *task
+#endif
+
+/* Block */
+
+#ifdef HAVE_RQ_PROBE_QUEUE
+#define PROTO_RQ struct request_queue *queue, struct request *rq
+#else
+#define PROTO_RQ struct request *rq
+#endif
+
+#ifdef HAVE_BIO_PROBE_QUEUE
+#define PROTO_BIO struct request_queue *queue, struct bio *bio
+#else
+#define PROTO_BIO struct bio *bio
+#endif
+
+#ifdef HAVE_RQ_COMPLETE_INT
+#define PROTO_RQ_COMPLETE struct request *rq, int status, unsigned int bytes
+#define canopy_rq_errno(status) (status)
+#else
+#define PROTO_RQ_COMPLETE struct request *rq, blk_status_t status, unsigned int bytes
+#define canopy_rq_errno(status) blk_status_to_errno(status)
+#endif
+
+#ifdef HAVE_RQ_DISK
+#define canopy_rq_disk(rq) ((rq)->rq_disk)
+#else
+#define canopy_rq_disk(rq) ((rq)->q->disk)
+#endif
+
+#ifdef HAVE_BIO_BDEV
+#define canopy_bio_disk(bio) ((bio)->bi_bdev ? (bio)->bi_bdev->bd_disk : NULL)
+#define canopy_bio_partition(bio) ((bio)->bi_bdev->bd_dev)
+#define canopy_bio_partition_start(bio) \
+	(bio_flagged(bio, BIO_REMAPPED) ? 0 : get_start_sect((bio)->bi_bdev))
+#else
+#define canopy_bio_disk(bio) ((bio)->bi_disk)
+
+/* Under RCU, which a probe is. */
+static inline struct hd_struct *canopy_bio_part(struct bio *bio)
+{
+	struct disk_part_tbl *table = rcu_dereference_raw(bio->bi_disk->part_tbl);
+	struct hd_struct *part = bio->bi_partno < table->len ?
+					 rcu_dereference_raw(table->part[bio->bi_partno]) :
+					 NULL;
+
+	return part ?: &bio->bi_disk->part0;
+}
+
+#define canopy_bio_partition(bio) part_devt(canopy_bio_part(bio))
+#define canopy_bio_partition_start(bio) (canopy_bio_part(bio)->start_sect)
+#endif
+
+/* Network */
+
+#ifdef HAVE_RETRANSMIT_ERROR
+#define PROTO_RETRANSMIT const struct sock *sk, const struct sk_buff *skb, int error
+#define RETRANSMIT_ERROR error
+#else
+#define PROTO_RETRANSMIT const struct sock *sk, const struct sk_buff *skb
+#define RETRANSMIT_ERROR 0
+#endif
+
+#ifdef HAVE_RESET_REASON
+#define PROTO_SEND_RESET const struct sock *sk, const struct sk_buff *skb, enum sk_rst_reason reason
+#define RESET_REASON reason
+#define RESET_REASONS(FN) DEFINE_RST_REASON(FN, FN)
+#else
+#define PROTO_SEND_RESET const struct sock *sk, const struct sk_buff *skb
+#define RESET_REASON 0
+#define RESET_REASONS(FN)
+#endif
+
+#ifdef HAVE_TCP_PROBE_CONST
+#define PROTO_TCP_PROBE struct sock *sk, const struct sk_buff *skb
+#else
+#define PROTO_TCP_PROBE struct sock *sk, struct sk_buff *skb
+#endif
+
+#if defined(HAVE_DROP_SOCKET)
+#define PROTO_DROP struct sk_buff *skb, void *location, enum skb_drop_reason reason, struct sock *sk
+#define DROP_REASON reason
+#define DROP_SOCKET (sk ?: skb->sk)
+#elif defined(HAVE_DROP_REASON)
+#define PROTO_DROP struct sk_buff *skb, void *location, enum skb_drop_reason reason
+#define DROP_REASON reason
+#define DROP_SOCKET (skb->sk)
+#else
+#define PROTO_DROP struct sk_buff *skb, void *location
+#define DROP_REASON 0
+#define DROP_SOCKET (skb->sk)
+#endif
+
+#include <linux/skbuff.h>
+#ifdef DEFINE_DROP_REASON
+#define DROP_REASONS(FN) DEFINE_DROP_REASON(FN, FN)
+#else
+#define DROP_REASONS(FN)
+#endif
+
+#ifdef HAVE_CONG_STATE_SET
+#define CONG_STATE_HOOK(probe) TRACE_HOOK(tcp_cong_state_set, probe)
+#else
+#define CONG_STATE_HOOK(probe) ABSENT_HOOK(tcp_cong_state_set, probe)
+#endif
+
+/* Later kernels send pages through tcp_sendmsg_locked(). */
+#ifdef HAVE_TCP_SENDPAGES
+#define SENDPAGES_HOOK(handler) KPROBE_HOOK(do_tcp_sendpages, handler),
+#else
+#define SENDPAGES_HOOK(handler)
+#endif
+
+/* Memory, files and modules */
+
+static inline void canopy_vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
+{
+#ifdef HAVE_VM_FLAGS_MOD
+	vm_flags_mod(vma, set, clear);
+#else
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+#endif
+}
+
+static inline const struct path *canopy_file_path(struct file *file)
+{
+#ifdef HAVE_FILE_USER_PATH
+	return file_user_path(file);
+#else
+	return &file->f_path;
+#endif
+}
+
+static inline s64 canopy_mtime_ns(const struct inode *inode)
+{
+#ifdef HAVE_INODE_GET_MTIME
+	struct timespec64 time = inode_get_mtime(inode);
+#else
+	struct timespec64 time = inode->i_mtime;
+#endif
+
+	return timespec64_to_ns(&time);
+}
+
+#ifdef HAVE_MODULE_MEMORY
+#define canopy_module_text(module) ((module)->mem[MOD_TEXT].base)
+#define canopy_module_text_size(module) ((module)->mem[MOD_TEXT].size)
+#else
+#define canopy_module_text(module) ((module)->core_layout.base)
+#define canopy_module_text_size(module) ((module)->core_layout.text_size)
+#endif
+
+#ifdef HAVE_GET_KRETPROBE
+#define canopy_kretprobe_of(instance) get_kretprobe(instance)
+#else
+#define canopy_kretprobe_of(instance) ((instance)->rp)
+#endif
+
+#endif

@@ -1,0 +1,78 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# Usage: features.sh OUTPUT CC [FLAGS...]
+#
+# Writes HAVE_NAME for each test below that compiles against this kernel.
+# Versions say nothing: prototypes change inside stable series. All the tests
+# share one compilation, each under a file name of its own, and a test fails if
+# a diagnostic mentions that name.
+set -eu
+output=$1
+shift
+
+tests() {
+	cat <<'END'
+NEVER			EXISTS(no_such_thing)
+TASK_STATE_RENAMED	MEMBER(task_struct, __state)
+SWITCH_STATE_LAST	PROBE(sched_switch, bool, struct task_struct *, struct task_struct *, unsigned int)
+EXIT_GROUP_DEAD		PROBE(sched_process_exit, struct task_struct *, bool)
+RQ_PROBE_QUEUE		PROBE(block_rq_issue, struct request_queue *, struct request *)
+BIO_PROBE_QUEUE		PROBE(block_bio_queue, struct request_queue *, struct bio *)
+RQ_COMPLETE_INT		PROBE(block_rq_complete, struct request *, int, unsigned int)
+RQ_DISK			MEMBER(request, rq_disk)
+BIO_BDEV		MEMBER(bio, bi_bdev)
+RETRANSMIT_ERROR	PROBE(tcp_retransmit_skb, const struct sock *, const struct sk_buff *, int)
+RESET_REASON		PROBE(tcp_send_reset, const struct sock *, const struct sk_buff *, enum sk_rst_reason)
+TCP_PROBE_CONST		PROBE(tcp_probe, struct sock *, const struct sk_buff *)
+CONG_STATE_SET		EXISTS(check_trace_callback_type_tcp_cong_state_set)
+DROP_REASON		PROBE(kfree_skb, struct sk_buff *, void *, enum skb_drop_reason)
+DROP_SOCKET		PROBE(kfree_skb, struct sk_buff *, void *, enum skb_drop_reason, struct sock *)
+TCP_SENDPAGES		EXISTS(do_tcp_sendpages)
+VM_FLAGS_MOD		EXISTS(vm_flags_mod)
+MODULE_MEMORY		MEMBER(module, mem)
+FILE_USER_PATH		EXISTS(file_user_path)
+INODE_GET_MTIME		EXISTS(inode_get_mtime)
+GET_KRETPROBE		EXISTS(get_kretprobe)
+END
+}
+
+program() {
+	cat <<'END'
+#include <linux/blk-mq.h>
+#include <linux/kprobes.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <net/tcp.h>
+#include <trace/events/block.h>
+#include <trace/events/sched.h>
+#include <trace/events/skb.h>
+#include <trace/events/tcp.h>
+#define EXISTS(name) (void)sizeof(&name)
+#define MEMBER(type, member) (void)sizeof(((struct type *)0)->member)
+#define PROBE(name, ...) _Static_assert(__builtin_types_compatible_p( \
+	typeof(check_trace_callback_type_##name), void(void (*)(void *, __VA_ARGS__))), "")
+END
+	tests | while read -r name test; do
+		printf '#line 1 "HAVE_%s"\nvoid test_%s(void) { %s; }\n' "$name" "$name" "$test"
+	done
+}
+
+no_limit=-fmax-errors=0
+"$@" --version | grep -q clang && no_limit=-ferror-limit=0
+diagnostics=$(program | "$@" -w $no_limit -DMODULE -DKBUILD_MODNAME='"canopy"' \
+	-DKBUILD_BASENAME='"features"' -fsyntax-only -x c - 2>&1) || true
+
+case $diagnostics in
+*HAVE_NEVER:*) ;;
+*)
+	printf '%s\ncanopy: cannot compile against these kernel headers\n' "$diagnostics" >&2
+	exit 1
+	;;
+esac
+
+tests | while read -r name test; do
+	case $diagnostics in
+	*"HAVE_$name:"*) echo "/* no $name */" ;;
+	*) echo "#define HAVE_$name 1" ;;
+	esac
+done >"$output"

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A source is a set of hooks that are attached together while any of its groups
+ * is on. A hook that this kernel lacks, or whose prototype is not the one
+ * expected, is left out and named in the status; the rest work.
+ */
+#ifndef CANOPY_HOOK_H
+#define CANOPY_HOOK_H
+
+#include <linux/kprobes.h>
+#include <linux/tracepoint.h>
+
+#include <canopy/events.h>
+
+struct canopy_hook {
+	const char *name;
+	void *probe; /* for a tracepoint */
+	unsigned long data; /* the probe's first argument */
+	kprobe_pre_handler_t handler; /* for a function */
+	struct tracepoint *tracepoint;
+	struct kprobe *kprobe;
+	bool attached;
+};
+
+/* Registering by name is untyped, so compare the probe with the kernel's own declaration. */
+#define PROBE_FITS(name, probe)                                                \
+	__builtin_types_compatible_p(typeof(check_trace_callback_type_##name), \
+				     void(typeof(probe) *))
+
+#define TRACE_HOOK_WITH(name, probe, data)                          \
+	{                                                           \
+#name, PROBE_FITS(name, probe) ? probe : NULL, data \
+	}
+#define TRACE_HOOK(name, probe) TRACE_HOOK_WITH(name, probe, 0)
+#define ABSENT_HOOK(name, probe)        \
+	{                               \
+#name, 0 ? probe : NULL \
+	}
+#define KPROBE_HOOK(name, function)        \
+	{                                  \
+#name, .handler = function \
+	}
+
+struct canopy_source {
+	u32 groups;
+	struct canopy_hook *hooks; /* attached in order: put an ending before its start */
+	unsigned int hook_count;
+	int (*init)(void); /* at loading */
+	void (*started)(u64 since); /* the hooks are attached; they were not at @since */
+	void (*stopped)(void); /* no probe is running any more */
+	bool on;
+};
+
+#define SOURCE(mask, list) .groups = (mask), .hooks = (list), .hook_count = ARRAY_SIZE(list)
+
+/* All under the capture lock. After a failure, some hooks may be left to detach. */
+int canopy_source_attach(struct canopy_source *source);
+void canopy_source_detach(struct canopy_source *source);
+
+/* Appends the names of the hooks that were left out, with spaces between. */
+void canopy_source_list_missing(const struct canopy_source *source, char *list, size_t size);
+
+#endif

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+
+#include "capture.h"
+#include "device.h"
+#include "label.h"
+#include "mark.h"
+#include "modules.h"
+#include "netlink.h"
+#include "oops.h"
+#include "record.h"
+#include "region.h"
+#include "stack.h"
+#include "store.h"
+
+static char *events = "default";
+module_param(events, charp, 0444);
+MODULE_PARM_DESC(events, "what to record from the start: a list such as default,irq, or none");
+
+static unsigned int sample_hz = CANOPY_SAMPLE_HZ_DEFAULT;
+module_param(sample_hz, uint, 0444);
+MODULE_PARM_DESC(sample_hz, "stack samples a second on each CPU (default 99)");
+
+static int arm(void)
+{
+	struct canopy_refusal why;
+	struct canopy_selection *selection = canopy_selection_parse(events, sample_hz, 0, &why);
+	int err = PTR_ERR_OR_ZERO(selection) ?: canopy_share_set(&canopy_standing, selection, &why);
+
+	if (err)
+		pr_err("%s\n", why.text);
+	/* insmod would blame an unknown symbol. */
+	return err == -ENOENT ? -EINVAL : err;
+}
+
+static void disarm(void)
+{
+	struct canopy_refusal why;
+
+	canopy_share_set(&canopy_standing, NULL, &why);
+}
+
+/* Set up downwards and torn down upwards: control goes first, memory last. */
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} parts[] = {
+	{ canopy_regions_init, canopy_regions_exit },
+	{ NULL, canopy_stores_exit },
+	{ canopy_clock_init, NULL },
+	{ canopy_labels_init, NULL },
+	{ canopy_stack_init, canopy_stack_exit },
+	{ canopy_wakeup_init, canopy_wakeup_exit },
+	{ canopy_capture_init, canopy_capture_exit },
+	{ canopy_rings_init, canopy_rings_exit },
+	{ canopy_modules_init, canopy_modules_exit },
+	{ canopy_oops_init, canopy_oops_exit },
+	{ arm, disarm },
+	{ canopy_netlink_init, canopy_netlink_exit },
+	{ canopy_marks_init, canopy_marks_exit },
+	{ canopy_device_init, canopy_device_exit },
+};
+
+static void tear_down(unsigned int count)
+{
+	while (count--)
+		if (parts[count].exit)
+			parts[count].exit();
+}
+
+static int __init canopy_init(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(parts); i++) {
+		int err = parts[i].init ? parts[i].init() : 0;
+
+		if (err) {
+			tear_down(i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+static void __exit canopy_exit(void)
+{
+	tear_down(ARRAY_SIZE(parts));
+}
+
+module_init(canopy_init);
+module_exit(canopy_exit);
+MODULE_LICENSE("GPL");
+MODULE_DESCRIPTION("Flight recorder for the scheduler, block I/O, TCP and stacks");
+MODULE_VERSION(CANOPY_VERSION);
