@@ -42,6 +42,7 @@ struct input {
 	struct filter filter;
 	bool live; /* events come as they happen */
 	struct capture *capture;
+	const struct args *args;
 };
 
 /* The first INPUT, or NULL. */

@@ -22,6 +22,8 @@ struct region_ops {
 	u64 (*now)(void *context); /* raw time */
 	/* Only for following: returns when a batch is due, or on a signal. */
 	struct error *(*wait)(void *context);
+	/* Live, and may be NULL: has the module write out what it has only counted so far. */
+	void (*flush)(void *context);
 	void (*close)(void *context);
 };
 
@@ -34,5 +36,8 @@ struct region_ops {
 must_check struct error *regions_open(const char *name, const struct canopy_anchor *anchor,
 				      const struct region_ops *ops, void *context,
 				      enum trace_origin origin, struct trace **trace);
+
+/* Has a TRACE_LIVE trace from regions_open() end exactly @duration_ns after its start. */
+void regions_limit(struct trace *trace, u64 duration_ns);
 
 #endif

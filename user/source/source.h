@@ -26,6 +26,9 @@ struct source_file {
 /* "-" is standard input. */
 must_check struct error *source_open(const char *path, struct source_file **file);
 
+/* The same for a descriptor, which it takes. */
+must_check struct error *source_adopt(int fd, const char *name, struct source_file **file);
+
 /* Gives fewer than @size bytes only at the end. */
 must_check struct error *source_read(struct source_file *file, void *to, size_t size, size_t *got);
 
@@ -48,6 +51,7 @@ enum source_kind {
 
 struct source_options {
 	bool oops; /* the history set aside at the first oops, not the latest */
+	bool earlier_boot; /* in a dump, what is left of the boot before */
 	const char *kallsyms, *vmlinux; /* for a dump that cannot name its kernel's code */
 	const char *const *more_paths; /* the other parts of a split dump */
 	size_t more_count;

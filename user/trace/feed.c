@@ -2,6 +2,11 @@
 #include "trace/items.h"
 #include "trace/state.h"
 
+void *feed_source(const struct trace *trace)
+{
+	return trace->source;
+}
+
 struct trace_info *feed_info(struct trace *trace)
 {
 	return &trace->info;

@@ -16,10 +16,13 @@ struct feed_ops {
 	struct error *(*advance)(void *source, struct trace *trace);
 	struct error *(*rewind)(void *source); /* NULL if it cannot */
 	void (*close)(void *source);
+	u64 (*now)(void *source); /* raw time; only a live source has it */
 };
 
 /* The trace owns @source from here on. */
 struct trace *trace_new(const char *name, const struct feed_ops *ops, void *source);
+
+void *feed_source(const struct trace *trace);
 
 /* For a source to set @recording, @local and @cut_short. */
 struct trace_info *feed_info(struct trace *trace);

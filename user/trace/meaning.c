@@ -63,20 +63,43 @@ static bool is_word(const char *text, size_t length, const char *word)
 	return strlen(word) == length && !memcmp(text, word, length);
 }
 
+/* The groups of the item that starts a list; 0 if it names none. */
+static u32 item_groups(const char *item)
+{
+	size_t length = strcspn(item, ",:");
+
+	if (is_word(item, length, "default"))
+		return CANOPY_GROUPS_DEFAULT;
+	for (size_t bit = 0; bit < ARRAY_SIZE(group_names); bit++)
+		if (is_word(item, length, group_names[bit]))
+			return 1U << bit;
+	return 0;
+}
+
+static const char *next_item(const char *item)
+{
+	item = strchr(item, ',');
+	return item ? item + 1 : NULL;
+}
+
+struct error *meaning_check_groups(const char *events)
+{
+	scoped(buffer_free) struct buffer all = { 0 };
+
+	meaning_add_groups(&all, UINT32_MAX);
+	for (const char *item = events; item; item = next_item(item))
+		if (!item_groups(item))
+			return error_usage("unknown event group '%.*s': there are default,%s",
+					   (int)strcspn(item, ","), item, buffer_string(&all));
+	return NULL;
+}
+
 u32 meaning_parse_groups(const char *events)
 {
 	u32 groups = CANOPY_GROUP_MARK;
 
-	for (; *events; events += strspn(events, ",")) {
-		size_t length = strcspn(events, ",:");
-
-		if (is_word(events, length, "default"))
-			groups |= CANOPY_GROUPS_DEFAULT;
-		for (size_t bit = 0; bit < ARRAY_SIZE(group_names); bit++)
-			if (is_word(events, length, group_names[bit]))
-				groups |= 1U << bit;
-		events += strcspn(events, ",");
-	}
+	for (const char *item = events; item; item = next_item(item))
+		groups |= item_groups(item);
 	if (groups & CANOPY_GROUP_OFFCPU)
 		groups |= CANOPY_GROUP_SCHED;
 	if (groups & CANOPY_GROUP_SOCKET)

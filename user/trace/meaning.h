@@ -3,6 +3,7 @@
 #ifndef TRACE_MEANING_H
 #define TRACE_MEANING_H
 
+#include "base/error.h"
 #include "trace/layout.h"
 #include "trace/names.h"
 
@@ -20,6 +21,7 @@ void meaning_add_groups(struct buffer *out, u32 groups);
 
 /* The groups that an --events list turns on, those that they imply and marks included. */
 u32 meaning_parse_groups(const char *events);
+must_check struct error *meaning_check_groups(const char *events);
 
 /* 10.0.0.1 or fe80::1; with its port, 10.0.0.1:80 or [fe80::1]:80. */
 void meaning_add_address(struct buffer *out, const u8 address[16]);

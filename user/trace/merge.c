@@ -193,6 +193,8 @@ static struct error *fetch_batch(struct trace *trace)
 		if (!trace->tap)
 			buffer_free(&trace->entry_log);
 		trace->begun = true;
+		if (trace->on_begin)
+			TRY(trace->on_begin(trace->around_context, trace->info.start_ns));
 	}
 	trace->now_ns = max_of(trace->now_ns, max_of(trace->reached_ns, trace->skip_ns));
 	if (trace->hook)
@@ -202,6 +204,8 @@ static struct error *fetch_batch(struct trace *trace)
 		clock_trim(&trace->clock);
 	}
 	TRY(error_wrap(trace->ops->advance(trace->source, trace), "%s", trace->info.name));
+	if (trace->ended && trace->on_end)
+		TRY(trace->on_end(trace->around_context, trace->info.end_ns));
 	if (trace->merge.waiting_bytes > MOST_WAITING)
 		return error_new("%s: more than %s of events are out of order", trace->info.name,
 				 format_size(MOST_WAITING).text);

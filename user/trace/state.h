@@ -65,6 +65,8 @@ struct trace {
 	void *source;
 	trace_hook *hook;
 	void *hook_context;
+	trace_hook *on_begin, *on_end;
+	void *around_context;
 	struct trace_tap *tap;
 	struct buffer entry_log; /* items for a writer, which may yet come until it has begun */
 	struct buffer aligned;

@@ -102,6 +102,18 @@ void trace_on_batch(struct trace *trace, trace_hook *hook, void *context)
 	trace->hook_context = context;
 }
 
+void trace_around(struct trace *trace, trace_hook *begin, trace_hook *end, void *context)
+{
+	trace->on_begin = begin;
+	trace->on_end = end;
+	trace->around_context = context;
+}
+
+u64 trace_now_ns(const struct trace *trace)
+{
+	return trace->ops->now ? feed_ns(trace, trace->ops->now(trace->source)) : 0;
+}
+
 void trace_stop(struct trace *trace)
 {
 	trace->stop_asked = true;

@@ -108,6 +108,15 @@ must_check struct error *trace_rewind(struct trace *trace);
 typedef struct error *trace_hook(void *context, u64 reached_ns);
 void trace_on_batch(struct trace *trace, trace_hook *hook, void *context);
 
+/*
+ * For whoever runs a capture: @begin is called before the first batch is
+ * fetched, and @end after the last, in time for a writer to see what it sets.
+ */
+void trace_around(struct trace *trace, trace_hook *begin, trace_hook *end, void *context);
+
+/* The present on a live trace's clock; 0 for any other. */
+u64 trace_now_ns(const struct trace *trace);
+
 /* Ends a live trace at the present; the events until then still come. Safe in a signal handler. */
 void trace_stop(struct trace *trace);
 

@@ -299,6 +299,8 @@ static struct error *copy_trace(struct writer *writer, struct writer_totals *tot
 	/* What was read before a failure is kept, as a recording that is cut short. */
 	err = trace_result(trace);
 	TRY(error_first(err, put_events(writer, true)));
+	if (trace->info.cut_short)
+		return NULL;
 	end.reached_ns = within_range(writer, trace->info.end_ns);
 	TRY(put_block(writer, end, &(struct buffer){ 0 }, NULL, 0));
 	return send_blocks(writer);

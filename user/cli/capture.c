@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/capture.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/notice.h"
+#include "base/units.h"
+#include "source/device.h"
+
+#define GRACE_NS (2 * NS_PER_S)
+
+/* timeout(1) signals both us and our group, so only a later signal is impatience. */
+#define IMPATIENT_NS NS_PER_S
+
+static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+
+struct capture {
+	struct trace *trace;
+	struct trace_command command;
+	bool command_keeps_stdout;
+	volatile pid_t child;
+	u64 spawned_at;
+	volatile u64 exited_at; /* both on now_ns() */
+	struct sigaction before[ARRAY_SIZE(signals)];
+};
+
+static struct capture *volatile running;
+static volatile u64 interrupted_at;
+
+const struct option_spec capture_options[] = {
+	{ "events", 'e', OPTION_TEXT, "LIST",
+	  "groups to record: default, sched, block, tcp, sample[:COUNTER], log, irq, syscall, "
+	  "offcpu, socket, kprobe:FUNCTION" },
+	{ "duration", 'd', OPTION_DURATION, "T", "end a capture after this long" },
+	{ "freq", 'F', OPTION_COUNT, "HZ", "stack samples a second on each CPU (default 99)" },
+	{ "stack-bytes", 0, OPTION_SIZE, "N",
+	  "user stack to copy for unwinding; 0 follows frame pointers only" },
+	{ 0 },
+};
+
+struct error *capture_selection(struct selection *selection, const struct args *args,
+				const struct input_needs *needs)
+{
+	u64 hz = args_number(args, "freq", CANOPY_SAMPLE_HZ_DEFAULT);
+	u64 stack_bytes = args_number(args, "stack-bytes", needs->stack_bytes);
+
+	if (!hz || hz > CANOPY_SAMPLE_HZ_MAX)
+		return error_usage("--freq must be from 1 to %u", CANOPY_SAMPLE_HZ_MAX);
+	if (stack_bytes > CANOPY_STACK_BYTES_MAX)
+		return error_usage("--stack-bytes must be at most %u", CANOPY_STACK_BYTES_MAX);
+	*selection = (struct selection){ args_text(args, "events", needs->events ?: "default"), hz,
+					 stack_bytes };
+	return NULL;
+}
+
+bool capture_was_interrupted(void)
+{
+	return interrupted_at;
+}
+
+static void on_signal(int signum, siginfo_t *info, void *unused)
+{
+	struct capture *capture = running;
+	int errnum = errno;
+
+	if (signum == SIGCHLD) {
+		if (info->si_pid != capture->child)
+			return;
+		capture->exited_at = now_ns();
+	} else if (!interrupted_at) {
+		interrupted_at = now_ns();
+		/* A terminal has sent its signal to the command as well. */
+		if (capture->child && info->si_code != SI_KERNEL)
+			kill(capture->child, signum);
+	} else if (now_ns() - interrupted_at > IMPATIENT_NS) {
+		signal(signum, SIG_DFL);
+		raise(signum);
+	}
+	trace_stop(capture->trace);
+	errno = errnum;
+}
+
+static void take_signals(struct capture *capture)
+{
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
+
+	running = capture;
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		sigaction(signals[i], NULL, &capture->before[i]);
+		if (signals[i] != SIGHUP || capture->before[i].sa_handler != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+	}
+}
+
+static void block_signals(sigset_t *before)
+{
+	sigset_t ours;
+
+	sigemptyset(&ours);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaddset(&ours, signals[i]);
+	sigprocmask(SIG_BLOCK, &ours, before);
+}
+
+static struct error *start_command(void *context, u64 start_ns)
+{
+	struct capture *capture = context;
+	struct trace_command *command = &capture->command;
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t before;
+	pid_t child = 0;
+	int errnum;
+
+	posix_spawn_file_actions_init(&actions);
+	if (!capture->command_keeps_stdout)
+		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	block_signals(&before);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &before);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	command->start_ns = trace_now_ns(capture->trace);
+	capture->spawned_at = now_ns();
+	errnum =
+		posix_spawnp(&child, *command->argv, &actions, &attributes, command->argv, environ);
+	capture->child = errnum ? 0 : child;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	if (errnum)
+		return error_system(errnum, "cannot run %s", *command->argv);
+	command->pid = child;
+	trace_set_command(capture->trace, command);
+	return NULL;
+}
+
+/* A command is not left running behind a capture that has ended. */
+static void reap_command(struct capture *capture)
+{
+	pid_t child = capture->child;
+	u64 deadline = now_ns() + GRACE_NS;
+
+	if (!child)
+		return;
+	capture->child = 0;
+	if (!capture->exited_at && !interrupted_at)
+		kill(child, SIGTERM);
+	while (!waitpid(child, &capture->command.status, WNOHANG)) {
+		if (now_ns() > deadline)
+			kill(child, SIGKILL);
+		usleep(2000);
+	}
+}
+
+static struct error *finish_command(void *context, u64 end_ns)
+{
+	struct capture *capture = context;
+	struct trace_command *command = &capture->command;
+	u64 exited_at = capture->exited_at;
+
+	reap_command(capture);
+	if (exited_at)
+		command->end_ns =
+			min_of(end_ns, command->start_ns + exited_at - capture->spawned_at);
+	trace_set_command(capture->trace, command);
+	if (!exited_at)
+		notice(NOTICE_INFO, "the capture ended first, and %s was stopped", *command->argv);
+	else if (WIFSIGNALED(command->status))
+		notice(NOTICE_WARNING, "%s was killed by signal %d (%s)", *command->argv,
+		       WTERMSIG(command->status), strsignal(WTERMSIG(command->status)));
+	else if (WEXITSTATUS(command->status))
+		notice(NOTICE_WARNING, "%s exited with status %d", *command->argv,
+		       WEXITSTATUS(command->status));
+	return NULL;
+}
+
+struct error *capture_start(struct capture **capture, struct trace **trace, const struct args *args,
+			    const struct input_needs *needs)
+{
+	struct selection selection;
+	struct error *err;
+	sigset_t before;
+
+	TRY(capture_selection(&selection, args, needs));
+	if (!args_number(args, "duration", 1))
+		return error_usage("--duration must be more than 0");
+	/* A signal that comes once the events are armed must end the capture cleanly. */
+	block_signals(&before);
+	err = device_follow(&selection, args_number(args, "duration", 0), trace);
+	if (!err) {
+		*capture = xcalloc(1, sizeof(**capture));
+		(*capture)->trace = *trace;
+		(*capture)->command.argv = args->command;
+		(*capture)->command_keeps_stdout = needs->command_keeps_stdout;
+		take_signals(*capture);
+		if (args->command)
+			trace_around(*trace, start_command, finish_command, *capture);
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return err;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	reap_command(capture);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaction(signals[i], &capture->before[i], NULL);
+	running = NULL;
+	free(capture);
+}

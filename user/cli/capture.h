@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Runs a live capture: it ends at --duration, at Ctrl-C, or when the command
+ * that it was made around does. There is one at a time, as it takes signals.
+ */
+#ifndef CLI_CAPTURE_H
+#define CLI_CAPTURE_H
+
+#include "cli/input.h"
+#include "source/control.h"
+
+/* What --events, --freq and --stack-bytes ask for, over the verb's own wishes. */
+must_check struct error *capture_selection(struct selection *selection, const struct args *args,
+					   const struct input_needs *needs);
+
+must_check struct error *capture_start(struct capture **capture, struct trace **trace,
+				       const struct args *args, const struct input_needs *needs);
+
+bool capture_was_interrupted(void);
+
+/* Before its trace is closed. Ends a command that still runs. NULL is allowed. */
+void capture_free(struct capture *capture);
+
+#endif

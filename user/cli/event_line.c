@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/event_line.h"
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "trace/meaning.h"
+
+#define NAME_WIDTH 18
+#define SECONDS_WIDTH 6
+
+/* Short text that is copied whole, in a few instructions, and then counted. */
+struct piece {
+	char bytes[63];
+	u8 size;
+};
+
+struct field_plan {
+	const struct field *field;
+	struct piece key;
+	struct piece companion; /* JSON's key for a task's name, or a flow's number */
+};
+
+struct event_plan {
+	struct piece name;
+	VEC(struct field_plan) fields;
+};
+
+struct event_printer {
+	const struct names *names;
+	struct stacks *stacks;
+	bool json;
+	u64 second;
+	struct piece seconds;
+	struct buffer value;
+	struct event_plan plans[LAYOUT_IDS];
+};
+
+static struct piece piece_of(struct buffer *text)
+{
+	struct piece piece = { .size = min_of(text->size, sizeof(piece.bytes)) };
+
+	memcpy(piece.bytes, buffer_string(text), piece.size);
+	text->size = 0;
+	return piece;
+}
+
+static inline void add_piece(struct buffer *out, const struct piece *piece)
+{
+	memcpy(buffer_reserve(out, sizeof(*piece)), piece, sizeof(*piece));
+	out->size += piece->size;
+}
+
+/* Stacks are printed as one, and their raw material not at all. */
+static bool is_shown(const struct layout *layout, const struct field *field)
+{
+	bool is_stack = layout->id == CANOPY_EVENT_sample || layout->id == CANOPY_EVENT_offcpu;
+
+	return !is_stack || (field_is_number(field) && field->meaning != CANOPY_IS_BOOL);
+}
+
+static void plan_field(struct event_printer *printer, struct field_plan *plan)
+{
+	const char *name = plan->field->name;
+	struct buffer *text = &printer->value;
+	int stem = (int)strlen(name) - (int)strlen("tid");
+
+	if (printer->json)
+		buffer_format(text, ",\"%s\":", name);
+	else if (plan->field->meaning == CANOPY_IS_TID)
+		buffer_format(text, " %.*s=", stem ? stem - 1 : 4, stem ? name : "task");
+	else
+		buffer_format(text, plan->field->meaning == CANOPY_IS_BOOL ? " %s" : " %s=", name);
+	plan->key = piece_of(text);
+	if (plan->field->meaning == CANOPY_IS_TID)
+		buffer_format(text, ",\"%.*scomm\":", stem, name);
+	else
+		buffer_format(text, ",\"%s_id\":", name);
+	plan->companion = piece_of(text);
+}
+
+static void plan_event(struct event_printer *printer, const struct layout *layout, bool colour)
+{
+	struct event_plan *plan = &printer->plans[layout->id];
+	int hue = layout->id == CANOPY_EVENT_lost ? 31 : 32 + __builtin_ctz(layout->group) % 5;
+
+	if (printer->json)
+		buffer_format(&printer->value, ",\"event\":\"%s\"", layout->name);
+	else if (colour)
+		buffer_format(&printer->value, "] \033[%dm%-*s\033[0m", hue, NAME_WIDTH,
+			      layout->name);
+	else
+		buffer_format(&printer->value, "] %-*s", NAME_WIDTH, layout->name);
+	plan->name = piece_of(&printer->value);
+	/* A tail comes last, where text with spaces in it does no harm. */
+	for (int tails = 0; tails <= CANOPY_ROW_TAIL; tails += CANOPY_ROW_TAIL) {
+		layout_for_each(field, layout)
+		{
+			if ((field->flags & CANOPY_ROW_TAIL) != tails || !is_shown(layout, field))
+				continue;
+			vec_add(&plan->fields)->field = field;
+			plan_field(printer, vec_last(&plan->fields));
+		}
+	}
+}
+
+struct event_printer *event_printer_new(struct trace *trace, struct stacks *stacks, bool json,
+					bool colour)
+{
+	struct event_printer *printer = xcalloc(1, sizeof(*printer));
+
+	printer->names = trace_names(trace);
+	printer->stacks = stacks;
+	printer->json = json;
+	printer->second = TIME_NEVER;
+	for (unsigned int id = 0; id < LAYOUT_IDS; id++)
+		if (event_layout(id))
+			plan_event(printer, event_layout(id), colour);
+	return printer;
+}
+
+void event_printer_free(struct event_printer *printer)
+{
+	for (size_t id = 0; id < LAYOUT_IDS; id++)
+		vec_free(&printer->plans[id].fields);
+	buffer_free(&printer->value);
+	free(printer);
+}
+
+/* Exactly @count digits. */
+static inline void add_digits(struct buffer *out, u32 value, unsigned int count)
+{
+	char *at = buffer_reserve(out, count);
+
+	for (unsigned int i = count; i--; value /= 10)
+		at[i] = (char)('0' + value % 10);
+	out->size += count;
+}
+
+static inline void add_number(struct buffer *out, u64 value)
+{
+	if (value >= 10000000)
+		buffer_decimal(out, value);
+	else
+		add_digits(out, value,
+			   1 + (value > 9) + (value > 99) + (value > 999) + (value > 9999) +
+				   (value > 99999) + (value > 999999));
+}
+
+static inline bool needs_no_escape(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<';
+}
+
+/* Nearly all text is plain, and is copied while that is being checked. */
+static void add_text(const struct event_printer *printer, struct buffer *out, const char *text,
+		     size_t size)
+{
+	char *start = buffer_reserve(out, size + 2), *at = start + printer->json;
+
+	for (size_t i = 0; i < size; i++) {
+		if (unlikely(!needs_no_escape(text[i]))) {
+			(printer->json ? escape_json : escape_terminal)(out, text, size);
+			return;
+		}
+		at[i] = text[i];
+	}
+	if (printer->json)
+		*start = at[size] = '"';
+	out->size += printer->json ? size + 2 : size;
+}
+
+static void add_string(const struct event_printer *printer, struct buffer *out, const char *text)
+{
+	add_text(printer, out, text, strlen(text));
+}
+
+static void add_task(const struct event_printer *printer, const struct event *event,
+		     const struct field_plan *plan, struct buffer *out)
+{
+	u32 tid = field_number(plan->field, event->data);
+	const char *comm = names_comm(printer->names, tid, event->ts_ns);
+
+	/* Where 0 is not the task on the CPU, it is nobody. */
+	if (!tid && !(event->id == CANOPY_EVENT_sched_switch ||
+		      event_layout(event->id)->group & (CANOPY_GROUP_SAMPLE | CANOPY_GROUP_IRQ))) {
+		if (!printer->json)
+			return;
+		comm = NULL;
+	}
+	add_piece(out, &plan->key);
+	if (!printer->json) {
+		add_string(printer, out, comm ?: "?");
+		buffer_char(out, '/');
+		add_number(out, tid);
+		return;
+	}
+	add_number(out, tid);
+	add_piece(out, &plan->companion);
+	if (comm)
+		add_string(printer, out, comm);
+	else
+		buffer_text(out, "null");
+}
+
+static void add_field(struct event_printer *printer, const struct event *event,
+		      const struct field_plan *plan, struct buffer *out)
+{
+	const struct field *field = plan->field;
+	u64 number = field_is_number(field) ? field_number(field, event->data) : 0;
+	enum value_kind kind;
+
+	printer->value.size = 0;
+	kind = meaning_value(&printer->value, printer->names, event, field);
+	if (!printer->json && (kind == VALUE_NONE || (kind == VALUE_BOOL && !number)))
+		return;
+	add_piece(out, &plan->key);
+	if (kind == VALUE_TEXT) {
+		add_text(printer, out, buffer_string(&printer->value), printer->value.size);
+	} else if (kind == VALUE_NUMBER) {
+		bool negative = field->flags & CANOPY_ROW_SIGNED && (s64)number < 0;
+
+		if (negative)
+			buffer_char(out, '-');
+		add_number(out, negative ? -number : number);
+	} else if (printer->json) {
+		buffer_text(out, kind == VALUE_NONE ? "null" : number ? "true" : "false");
+	}
+	if (printer->json && field->meaning == CANOPY_IS_FLOW) {
+		add_piece(out, &plan->companion);
+		add_number(out, number);
+	}
+}
+
+static void add_stack_json(const struct event_printer *printer, const struct stack *stack,
+			   struct buffer *out)
+{
+	buffer_format(out, ",\"kernel_frames\":%zu,\"kernel_cut\":%s,\"user_cut\":%s,\"stack\":[",
+		      stack->kernel_count, stack->kernel_cut ? "true" : "false",
+		      stack->user_cut ? "true" : "false");
+	for (size_t i = 0; i < stack->count; i++) {
+		if (i)
+			buffer_char(out, ',');
+		add_string(printer, out, stack->frames[i]->name);
+	}
+	buffer_char(out, ']');
+}
+
+static void add_stack_text(const struct event_printer *printer, const struct stack *stack,
+			   struct buffer *out)
+{
+	buffer_text(out, " stack=");
+	for (size_t i = 0; i < stack->count; i++) {
+		const struct stack_frame *frame = stack->frames[i];
+
+		if (i)
+			buffer_text(out, " < ");
+		add_string(printer, out, frame->name);
+		if (frame->line) {
+			buffer_text(out, " (");
+			add_string(printer, out, frame->source);
+			buffer_format(out, ":%u)", frame->line);
+		}
+		if (i + 1 == stack->kernel_count && stack->kernel_cut)
+			buffer_text(out, " < [cut]");
+	}
+	if (stack->user_cut)
+		buffer_text(out, stack->count ? " < [cut]" : "[cut]");
+}
+
+static void add_time(struct event_printer *printer, u64 ts_ns, struct buffer *out)
+{
+	u64 second = ts_ns / NS_PER_S;
+
+	if (printer->json && !second) {
+		buffer_format(out, "{\"ts_ns\":%" PRIu64, ts_ns);
+		return;
+	}
+	if (second != printer->second) {
+		printer->value.size = 0;
+		if (printer->json)
+			buffer_format(&printer->value, "{\"ts_ns\":%" PRIu64, second);
+		else
+			buffer_format(&printer->value, "%*" PRIu64 ".", SECONDS_WIDTH, second);
+		printer->seconds = piece_of(&printer->value);
+		printer->second = second;
+	}
+	add_piece(out, &printer->seconds);
+	add_digits(out, ts_ns % NS_PER_S, 9);
+}
+
+void event_print(struct event_printer *printer, const struct event *event, struct buffer *out)
+{
+	const struct event_plan *plan = &printer->plans[event->id];
+
+	add_time(printer, event->ts_ns, out);
+	if (printer->json) {
+		buffer_text(out, ",\"cpu\":");
+		add_number(out, event->cpu);
+	} else {
+		buffer_text(out, " [");
+		add_digits(out, event->cpu, event->cpu < 1000 ? 3 : 4);
+	}
+	add_piece(out, &plan->name);
+	vec_for_each(step, &plan->fields) {
+		if (step->field->meaning == CANOPY_IS_TID)
+			add_task(printer, event, step, out);
+		else
+			add_field(printer, event, step, out);
+	}
+	if (event->id == CANOPY_EVENT_sample || event->id == CANOPY_EVENT_offcpu)
+		(printer->json ? add_stack_json :
+				 add_stack_text)(printer, stacks_name(printer->stacks, event), out);
+	if (printer->json)
+		buffer_char(out, '}');
+	buffer_char(out, '\n');
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/notice.h"
+#include "base/units.h"
+#include "cli/capture.h"
+#include "cli/stack_options.h"
+
+const struct option_spec source_options[] = {
+	{ "oops", 0, OPTION_FLAG, NULL, "read the history that was set aside at the first oops" },
+	{ "earlier-boot", 0, OPTION_FLAG, NULL, "in a dump, read what is left of the boot before" },
+	{ "kallsyms", 0, OPTION_TEXT, "FILE", "name a dump's kernel code from this list" },
+	{ "vmlinux", 0, OPTION_TEXT, "FILE", "name a dump's kernel code from this image" },
+	{ 0 },
+};
+
+static const struct input_needs no_needs;
+
+const char *input_path(const struct args *args)
+{
+	return args->inputs.count ? args->inputs.items[0] : NULL;
+}
+
+static struct source_options source_options_of(const struct args *args)
+{
+	return (struct source_options){ .oops = args_has(args, "oops"),
+					.earlier_boot = args_has(args, "earlier-boot"),
+					.kallsyms = args_text(args, "kallsyms", NULL),
+					.vmlinux = args_text(args, "vmlinux", NULL) };
+}
+
+static void free_stacks(struct stacks **stacks)
+{
+	if (*stacks)
+		stacks_free(*stacks);
+}
+
+static struct error *write_recording(struct input *input, struct sink *out,
+				     struct writer_options options, struct writer_totals *totals)
+{
+	scoped(free_stacks) struct stacks *stacks = NULL;
+	struct writer_hooks hooks = { 0 };
+
+	TRY(stacks_from_args(&stacks, input->args, input->trace, true));
+	stacks_writer_hooks(stacks, &hooks);
+	options.hooks = &hooks;
+	if (input->live)
+		trace_forget_names(input->trace, NS_PER_S);
+	return trace_write(input->trace, out, &options, totals);
+}
+
+static void close_trace(struct input *input)
+{
+	capture_free(input->capture);
+	trace_close(input->trace);
+	input->capture = NULL;
+	input->trace = NULL;
+	input->live = false;
+}
+
+/* Replaces the trace by a recording of it, in a file that has no name. */
+static struct error *spool(struct input *input)
+{
+	autofree char *path = xformat("%s/canopy-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	autofree char *name = xstrdup(trace_info(input->trace)->name);
+	struct sink out = { .name = path, .fd = mkostemp(path, O_CLOEXEC) };
+	struct source_file *file;
+	struct error *err;
+
+	if (out.fd < 0)
+		return error_system(errno, "cannot create %s (TMPDIR chooses the place)", path);
+	unlink(path);
+	err = write_recording(input, &out, (struct writer_options){ 0 }, NULL);
+	err = error_first(err, sink_close(&out));
+	close_trace(input);
+	if (err) {
+		close(out.fd);
+		return err;
+	}
+	lseek(out.fd, 0, SEEK_SET);
+	TRY(source_adopt(out.fd, name, &file));
+	return source_to_trace(file, NULL, &input->trace);
+}
+
+static struct error *prepare(struct input *input, const struct input_needs *needs)
+{
+	const struct trace_info *info;
+
+	if (needs->rewind && !trace_can_rewind(input->trace)) {
+		/* A mistyped filter should not cost the capture. */
+		TRY(input_filter(&input->filter, input->args, 0, TIME_NEVER - 1));
+		filter_free(&input->filter);
+		TRY(spool(input));
+	}
+	if (needs->ragged)
+		trace_keep_ragged(input->trace);
+	info = trace_info(input->trace);
+	return input_filter(&input->filter, input->args, info->start_ns, info->end_ns);
+}
+
+static struct error *refuse_capture_options(const struct args *args, const char *name)
+{
+	if (args->command)
+		return error_usage("give either an input (%s) or a command, not both", name);
+	if (args_has(args, "freq") || args_has(args, "stack-bytes"))
+		return error_usage(
+			"--freq and --stack-bytes shape a capture, and %s is made already", name);
+	return NULL;
+}
+
+/* On an input that is made already, --duration says how much of it to take. */
+static struct error *prepare_stored(struct input *input, const struct input_needs *needs)
+{
+	u64 duration_ns = args_number(input->args, "duration", 0), start_ns;
+
+	TRY(prepare(input, needs));
+	start_ns = input_start_ns(input);
+	if (duration_ns &&
+	    duration_ns < input->filter.to_ns - min_of(start_ns, input->filter.to_ns))
+		input->filter.to_ns = start_ns + duration_ns;
+	return NULL;
+}
+
+struct error *input_open(struct input *input, const struct args *args, const char *path,
+			 const struct input_needs *needs)
+{
+	struct source_options options = source_options_of(args);
+
+	*input = (struct input){ .args = args, .filter = FILTER_ALL };
+	needs = needs ?: &no_needs;
+	if (!path && options.oops)
+		path = CANOPY_DEVICE;
+	if (!path) {
+		TRY(capture_start(&input->capture, &input->trace, args, needs));
+		input->live = true;
+		return prepare(input, needs);
+	}
+	TRY(refuse_capture_options(args, path));
+	if (args->inputs.count > 1 && path == input_path(args)) {
+		options.more_paths = args->inputs.items + 1;
+		options.more_count = args->inputs.count - 1;
+	}
+	TRY(source_open_trace(path, &options, &input->trace));
+	return prepare_stored(input, needs);
+}
+
+struct error *input_adopt(struct input *input, const struct args *args, struct source_file *file,
+			  const struct input_needs *needs)
+{
+	struct source_options options = source_options_of(args);
+
+	*input = (struct input){ .args = args, .filter = FILTER_ALL };
+	TRY(source_to_trace(file, &options, &input->trace));
+	TRY(refuse_capture_options(args, trace_info(input->trace)->name));
+	return prepare_stored(input, needs ?: &no_needs);
+}
+
+u64 input_start_ns(const struct input *input)
+{
+	return max_of(trace_info(input->trace)->start_ns, input->filter.from_ns);
+}
+
+u64 input_end_ns(const struct input *input)
+{
+	u64 end_ns = min_of(trace_info(input->trace)->end_ns, input->filter.to_ns);
+
+	return max_of(end_ns, input_start_ns(input));
+}
+
+static void warn_of(const struct trace_info *info, enum notice_kind kind, u64 count,
+		    const char *what)
+{
+	if (count)
+		notice(kind, "%s: %s: %" PRIu64, info->name, what, count);
+}
+
+struct error *input_finish(struct input *input)
+{
+	const struct trace_info *info = trace_info(input->trace);
+
+	TRY(trace_result(input->trace));
+	if (info->cut_short)
+		notice(NOTICE_PARTIAL,
+		       "%s: the recording was cut short: its end is missing, and it covers %s",
+		       info->name, format_duration(info->end_ns - info->start_ns).text);
+	if (info->lost)
+		notice(NOTICE_PARTIAL, "%s: %" PRIu64 " of %" PRIu64 " events were lost%s",
+		       info->name, info->lost, info->lost + info->events,
+		       info->local && info->origin == TRACE_LIVE ?
+			       ": ask for fewer, or load the module with larger rings (buffer_kb)" :
+			       "");
+	warn_of(info, NOTICE_PARTIAL, info->missing_pages,
+		"pages of the recorder that are missing");
+	warn_of(info, NOTICE_PARTIAL, info->malformed, "records skipped as malformed");
+	warn_of(info, NOTICE_PARTIAL, info->unknown,
+		"events skipped that need a newer canopy-read");
+	warn_of(info, NOTICE_PARTIAL, info->marks_refused, "marks refused by the rate limit");
+	warn_of(info, NOTICE_PARTIAL, info->names_refused,
+		"names unknown because a table of the module was full");
+	warn_of(info, NOTICE_INFO, info->torn, "records that were never finished");
+	return NULL;
+}
+
+void input_close(struct input *input)
+{
+	close_trace(input);
+	filter_free(&input->filter);
+}
+
+static struct error *refuse_own_input(const struct input *input, const char *path)
+{
+	struct stat output, source;
+
+	if (!strcmp(path, "-") || stat(path, &output))
+		return NULL;
+	vec_for_each(name, &input->args->inputs)
+		if (!stat(*name, &source) && source.st_dev == output.st_dev &&
+		    source.st_ino == output.st_ino)
+			return error_usage("%s is the input: writing there would destroy it", path);
+	return NULL;
+}
+
+/* A file that was there keeps its mode, and a recording holds kernel addresses. */
+static struct error *make_private(const struct sink *out)
+{
+	struct stat status;
+
+	if (out->terminal)
+		return error_usage("a recording is not for a terminal: name a file, or use a pipe");
+	if (out->owned && !fstat(out->fd, &status) && S_ISREG(status.st_mode) &&
+	    status.st_mode & 077 && fchmod(out->fd, 0600))
+		notice(NOTICE_WARNING, "others can read %s: %s", out->name, strerror(errno));
+	return NULL;
+}
+
+struct error *input_save(struct input *input, const char *path, struct writer_totals *totals)
+{
+	struct writer_options options = { .from_ns = input->filter.from_ns };
+	struct error *err;
+	struct sink out;
+
+	if (input->filter.to_ns != TIME_NEVER)
+		options.to_ns = input_end_ns(input);
+	TRY(refuse_own_input(input, path));
+	TRY(sink_open(&out, path, 0600));
+	err = make_private(&out) ?: write_recording(input, &out, options, totals);
+	TRY(error_first(err, sink_close(&out)));
+	return input_finish(input);
+}

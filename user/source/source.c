@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "source/device.h"
+#include "source/inflow.h"
+#include "trace/format.h"
+
+struct open_file {
+	struct source_file file;
+	struct inflow *flow; /* NULL for a recording, which must not wait for more than it needs */
+	size_t head_used;
+	u8 head[SOURCE_HEAD_SIZE + 1];
+};
+
+static struct error *read_fully(int fd, u8 *to, size_t size, size_t *got)
+{
+	for (*got = 0; *got < size;) {
+		ssize_t count = read(fd, to + *got, size - *got);
+
+		if (!count)
+			break;
+		if (count > 0)
+			*got += count;
+		else if (errno != EINTR)
+			return error_system(errno, "cannot read");
+	}
+	return NULL;
+}
+
+static struct error *read_head(struct open_file *own)
+{
+	struct source_file *file = &own->file;
+	u8 start[RECORDING_MAGIC_SIZE];
+	struct stat status;
+	size_t size;
+
+	if (fstat(file->fd, &status))
+		return error_system(errno, "cannot read");
+	if (file->fd == STDIN_FILENO && isatty(file->fd))
+		return error_usage("it is a terminal: name a file, or pipe one in");
+	file->seekable = S_ISREG(status.st_mode) && !lseek(file->fd, 0, SEEK_CUR);
+	file->size = status.st_size;
+	TRY(read_fully(file->fd, start, sizeof(start), &size));
+	if (size == sizeof(start) && !memcmp(start, RECORDING_MAGIC, size)) {
+		memcpy(own->head, start, size);
+		file->head_size = size;
+		return NULL;
+	}
+	own->flow = inflow_new(file->fd, start, size);
+	TRY(inflow_read(own->flow, own->head, SOURCE_HEAD_SIZE, &file->head_size));
+	file->compressed = file->head_size < size || memcmp(own->head, start, size);
+	file->seekable &= !file->compressed;
+	return NULL;
+}
+
+static const struct source_format *recognise(const struct source_file *file)
+{
+	const struct source_format *best = NULL;
+
+	registry_for_each(row, source_formats)
+		if ((!best || (*row)->rank < best->rank) && (*row)->recognise(file))
+			best = *row;
+	return best;
+}
+
+struct error *source_adopt(int fd, const char *name, struct source_file **file)
+{
+	struct open_file *own = xcalloc(1, sizeof(*own));
+	struct error *err;
+
+	*file = NULL;
+	own->file.name = xstrdup(name);
+	own->file.fd = fd;
+	own->file.head = own->head;
+	err = error_wrap(read_head(own), "%s", own->file.name);
+	if (err) {
+		source_close(&own->file);
+		return err;
+	}
+	own->file.format = recognise(&own->file);
+	*file = &own->file;
+	return NULL;
+}
+
+struct error *source_open(const char *path, struct source_file **file)
+{
+	int fd;
+
+	*file = NULL;
+	if (!strcmp(path, "-"))
+		return source_adopt(STDIN_FILENO, "standard input", file);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system(errno, "cannot open %s", path);
+	return source_adopt(fd, path, file);
+}
+
+struct error *source_read(struct source_file *file, void *to, size_t size, size_t *got)
+{
+	struct open_file *own = container_of(file, struct open_file, file);
+	size_t from_head = min_of(size, file->head_size - own->head_used);
+	u8 *rest = (u8 *)to + from_head;
+	struct error *err;
+
+	memcpy(to, own->head + own->head_used, from_head);
+	own->head_used += from_head;
+	if (own->flow)
+		err = inflow_read(own->flow, rest, size - from_head, got);
+	else
+		err = read_fully(file->fd, rest, size - from_head, got);
+	*got += from_head;
+	return err;
+}
+
+bool source_was_cut(const struct source_file *file)
+{
+	const struct open_file *own = container_of(file, struct open_file, file);
+
+	return own->flow && inflow_was_cut(own->flow);
+}
+
+void source_close(struct source_file *file)
+{
+	struct open_file *own;
+
+	if (!file)
+		return;
+	own = container_of(file, struct open_file, file);
+	if (own->flow)
+		inflow_free(own->flow);
+	if (file->fd != STDIN_FILENO)
+		close(file->fd);
+	free(file->name);
+	free(own);
+}
+
+static struct error *not_a_trace(const struct source_file *file)
+{
+	const struct source_format *format = file->format;
+
+	if (!file->head_size)
+		return error_new("%s is empty", file->name);
+	if (format)
+		return error_new("%s is %s, not a trace of a kernel: try 'canopy-read %s'",
+				 file->name, format->name,
+				 format->kind == SOURCE_PROFILE ? "flame" : "requests");
+	if (!strncmp((const char *)file->head, "PERFILE2", 8))
+		return error_new("%s is perf's own file, not a Canopy recording: "
+				 "'canopy-read flame' reads the output of 'perf script'",
+				 file->name);
+	return error_new("%s is not a Canopy recording or a crash dump", file->name);
+}
+
+static const struct source_options no_options;
+
+struct error *source_to_trace(struct source_file *file, const struct source_options *options,
+			      struct trace **trace)
+{
+	struct error *err;
+
+	*trace = NULL;
+	if (file->format && file->format->kind == SOURCE_TRACE)
+		return file->format->open(file, options ?: &no_options, trace);
+	err = not_a_trace(file);
+	source_close(file);
+	return err;
+}
+
+struct error *source_open_trace(const char *path, const struct source_options *options,
+				struct trace **trace)
+{
+	struct source_file *file;
+
+	*trace = NULL;
+	if (!strcmp(path, CANOPY_DEVICE))
+		return device_snapshot(options && options->oops, trace);
+	TRY(source_open(path, &file));
+	return source_to_trace(file, options, trace);
+}
