@@ -14,6 +14,8 @@ static const struct cfi_rule *enter(const struct unwind_input *input, struct unw
 	/* A signal handler "returns" to the very first byte of the trampoline. */
 	exact |= rule && rule->signal;
 	result->frames[result->count++] = address + (exact && !leaf);
+	if (!result->file_missing)
+		result->sure_count = result->count;
 	result->file_missing |= kind == CODE_FILE_MISSING;
 	return rule ? rule : &cfi_frame_pointer_rule;
 }
@@ -85,7 +87,7 @@ static bool walk(const struct unwind_input *input, struct unwind_result *result)
 
 void unwind(const struct unwind_input *input, struct unwind_result *result)
 {
-	result->count = 0;
+	result->count = result->sure_count = 0;
 	result->file_missing = false;
 	result->cut = !walk(input, result) || result->file_missing;
 }

@@ -38,6 +38,7 @@ struct unwind_result {
 	u64 frames[UNWIND_FRAMES_MAX];
 	size_t count;
 	bool cut;
+	size_t sure_count; /* the frames up to the first that is in a missing file */
 	bool file_missing; /* then it is cut too: callers may have been skipped */
 };
 

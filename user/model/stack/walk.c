@@ -55,7 +55,8 @@ struct user_frames stacks_walk(struct stacks *stacks, const struct event *event,
 	unwind(&input, walk);
 	frames.needs_bytes = walk->file_missing;
 	/* The machine that made the recording may have had files that this one lacks. */
-	if (frames.unwound && walk->file_missing)
+	if (frames.unwound && walk->file_missing && walk->sure_count <= frames.count &&
+	    memcmp(walk->frames, frames.addresses, walk->sure_count * sizeof(u64)) == 0)
 		return frames;
 	frames.addresses = walk->frames;
 	frames.count = walk->count;
