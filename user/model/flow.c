@@ -38,6 +38,7 @@ struct flow_model {
 	size_t lingering;
 	size_t sweep_at; /* this many flows */
 	size_t blocks_seen;
+	u64 gap_end_ns;
 	bool any_list;
 };
 
@@ -357,6 +358,11 @@ static void on_stats(struct flow_model *model, struct tracked *tracked, const st
 	take_stats(model, tracked, event->estats, event->ts_ns, false);
 }
 
+u64 flow_model_known_since(const struct flow_model *model)
+{
+	return model->gap_end_ns;
+}
+
 struct flow *flow_model_find(struct flow_model *model, u32 id)
 {
 	return map_get(&model->by_id, id);
@@ -375,6 +381,8 @@ void flow_model_feed(struct flow_model *model, const struct event *event)
 	struct tracked *tracked;
 	u32 id;
 
+	if (event->id == CANOPY_EVENT_lost && event->lost->ring == CANOPY_RING_HISTORY)
+		model->gap_end_ns = max_of(model->gap_end_ns, event->lost->until_ns);
 	if (event->id < CANOPY_EVENT_inet_sock_set_state || event->id > CANOPY_EVENT_tcp_segment_in)
 		return;
 	while ((tracked = TAILQ_FIRST(&model->closed)) &&

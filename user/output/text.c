@@ -309,7 +309,8 @@ static void write_charts(struct layout *layout, size_t row)
 		}
 		page_put(page, NULL,
 			 escaped(&layout->text, column->group ? column->group : column->title));
-		page_end_line(page);
+		if (page->at > layout->indent)
+			page_end_line(page);
 		page_chart(page, cell->histogram, column->unit, layout->indent);
 	}
 }

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/summary.h"
+
+#include "base/notice.h"
+#include "base/units.h"
+
+#define DEFAULT_TOP 20
+#define SHORTEST_INTERVAL_NS NS_PER_MS
+
+const struct option_spec summary_options[] = {
+	{ "by", 0, OPTION_TEXT, "KEY", "what to group by" },
+	{ "over", 0, OPTION_DURATION, "T", "list what took longer than T, with the reasons" },
+	{ "top", 0, OPTION_COUNT, "N", "rows of each table to show as text (20; 0 for all)" },
+	{ "interval", 0, OPTION_DURATION, "T", "report on each T, not once on the whole" },
+	{ 0 },
+};
+
+struct series {
+	const struct args *args;
+	size_t shown;
+};
+
+static struct error *check_by(const struct analysis *analysis, const char *by)
+{
+	scoped(buffer_free) struct buffer choices = { 0 };
+
+	if (!by)
+		return NULL;
+	for (const char *const *choice = analysis->by; choice && *choice; choice++) {
+		if (!strcmp(*choice, by))
+			return NULL;
+		buffer_format(&choices, "%s%s", choices.size ? ", " : "", *choice);
+	}
+	return error_usage("--by: %s cannot group by '%s': choose from %s", analysis->name, by,
+			   buffer_string(&choices));
+}
+
+static struct error *show_next(void *context, struct report *report)
+{
+	struct series *series = context;
+
+	if (!args_has(series->args, "interval"))
+		return show_report(series->args, report);
+	return show_report_in_series(series->args, report, series->shown++);
+}
+
+struct error *summary_run(const struct args *args, const struct analysis *analysis,
+			  const void *options)
+{
+	scoped(input_close) struct input input = { 0 };
+	struct input_needs needs = { .events = analysis->events };
+	struct series series = { args };
+	struct analysis_setup setup = {
+		.filter = &input.filter,
+		.by = args_text(args, "by", NULL),
+		.has_over = args_has(args, "over"),
+		.over_ns = args_number(args, "over", 0),
+		.top = args_number(args, "top", DEFAULT_TOP),
+		.interval_ns = args_number(args, "interval", 0),
+		.options = options,
+	};
+
+	TRY(show_check(args));
+	TRY(check_by(analysis, setup.by));
+	if (args_has(args, "interval") && setup.interval_ns < SHORTEST_INTERVAL_NS)
+		return error_usage("--interval must be at least 1ms");
+	TRY(input_open(&input, args, input_path(args), &needs));
+	setup.trace = input.trace;
+	if (input.live && !args->command && !setup.interval_ns && !args_has(args, "duration"))
+		notice(NOTICE_INFO, "tracing: press Ctrl-C for the report");
+	TRY(analysis_read(analysis, &setup, show_next, &series));
+	return input_finish(&input);
+}
