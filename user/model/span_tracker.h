@@ -26,6 +26,7 @@ struct live_span {
 	bool failed;
 
 	/* The tracker's own. */
+	bool is_request; /* it is a root, and not for want of its parent */
 	u32 users;
 	struct live_label *labels;
 	struct live_span *older, *newer;
@@ -55,6 +56,10 @@ const struct live_span *span_tracker_current(const struct span_tracker *tracker,
 
 /* The value on the current span, else on its nearest ancestor, else on the thread; or NULL. */
 const char *span_tracker_label(const struct span_tracker *tracker, u32 tid, const char *key);
+
+void span_tracker_each_thread_label(const struct span_tracker *tracker, u32 tid,
+				    void (*visit)(const char *key, const char *value, void *),
+				    void *context);
 
 void span_tracker_free(struct span_tracker *tracker);
 
