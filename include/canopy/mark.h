@@ -17,7 +17,8 @@
  * may call, and the child of a fork() opens the device for itself. Texts are
  * cut at 1024 bytes, and NULL is an empty one.
  *
- * Names that start with canopy_impl or CANOPY_IMPL may change. The rest stay.
+ * The calls are in the second half of this file. Names that start with
+ * canopy_impl or CANOPY_IMPL may change; the rest stay.
  */
 #ifndef CANOPY_MARK_H
 #define CANOPY_MARK_H
@@ -69,62 +70,6 @@ struct canopy_handoff {
 	struct canopy_id from;
 	uint64_t token;
 };
-
-/* Starts a child of the thread's current span, or else a request, and makes it current. */
-static inline void canopy_begin(struct canopy_scope *scope, const char *name);
-
-/* The same under @parent, whatever is current. NULL, or no span, starts a request. */
-static inline void canopy_begin_under(struct canopy_scope *scope, const struct canopy_id *parent,
-				      const char *name);
-
-/* What was current before the span is current again. A span set aside may end on any thread. */
-static inline void canopy_end(struct canopy_scope *scope);
-
-/* The span will end as failed. */
-static inline void canopy_fail(struct canopy_scope *scope);
-
-/* For event loops: set a span aside, and take it up again later, on any thread. */
-static inline void canopy_leave(struct canopy_scope *scope);
-static inline void canopy_enter(struct canopy_scope *scope);
-
-/* For queues: call this just before the current span's work goes in. */
-static inline struct canopy_handoff canopy_send(void);
-
-/* When it comes out: start a child of the sender's span, or take up one that was set aside. */
-static inline void canopy_receive(struct canopy_scope *scope, const struct canopy_handoff *handoff,
-				  const char *name);
-static inline void canopy_resume(struct canopy_scope *scope, const struct canopy_handoff *handoff);
-
-/* An instant in the current span, and a label on it that its children inherit. */
-static inline void canopy_point(const char *name);
-static inline void canopy_label(const char *key, const char *value);
-
-/* A label on all that the thread does from now on. An empty value removes it. */
-static inline void canopy_thread_label(const char *key, const char *value);
-
-/* Text on the timeline, outside any span. */
-static inline void canopy_mark(const char *text);
-
-static inline struct canopy_id canopy_current(void);
-
-/* Whether the current span is being recorded: a reason to work out a costly label. */
-static inline bool canopy_recording(void);
-
-/* Reads a W3C traceparent. One that is missing or malformed gives no span. */
-static inline struct canopy_id canopy_parse_traceparent(const char *header);
-
-/* Writes the current span's. With none, it writes "" and returns false. */
-static inline bool canopy_traceparent(char header[CANOPY_TRACEPARENT_SIZE]);
-
-/*
- * Which requests are recorded: by default, all. A request must pass both tests,
- * and its children follow it, in other processes too. A rate of 0 is no limit.
- */
-static inline void canopy_sample_probability(double probability);
-static inline void canopy_sample_rate(double per_second, unsigned int burst);
-
-/* Closes the device for now. Call it before closing descriptors that are not yours. */
-static inline void canopy_close(void);
 
 /* The implementation */
 
@@ -201,7 +146,7 @@ extern long canopy_impl_syscall(long number, ...) __asm__("syscall");
 #define CANOPY_IMPL_GET(field) __atomic_load_n(&canopy_impl_process_1.field, __ATOMIC_ACQUIRE)
 #define CANOPY_IMPL_SET(field, value) \
 	__atomic_store_n(&canopy_impl_process_1.field, value, __ATOMIC_RELEASE)
-#define CANOPY_IMPL_SWAP(field, seen, value)                                              \
+#define CANOPY_IMPL_SWAP(field, seen, value)                                             \
 	__atomic_compare_exchange_n(&canopy_impl_process_1.field, &(seen), value, false, \
 				    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 
@@ -352,8 +297,8 @@ CANOPY_IMPL_SLOW uint64_t canopy_impl_random(void)
 		int saved = errno;
 
 		if (canopy_impl_syscall(SYS_getrandom, state, sizeof(*state), without_waiting) < 0)
-			*state = canopy_impl_now_ns() ^
-				 (uint64_t)canopy_impl_syscall(SYS_gettid) << 40;
+			*state = canopy_impl_now_ns() ^ (uint64_t)canopy_impl_syscall(SYS_gettid)
+								<< 40;
 		errno = saved;
 	}
 	value = *state += UINT64_C(0x9e3779b97f4a7c15);
@@ -436,6 +381,9 @@ static inline void canopy_impl_begin(struct canopy_scope *scope, const struct ca
 	canopy_impl_push(scope);
 }
 
+/* The calls */
+
+/* Starts a child of the thread's current span, or else a request, and makes it current. */
 static inline void canopy_begin(struct canopy_scope *scope, const char *name)
 {
 	const struct canopy_impl_thread *thread = &canopy_impl_thread_1;
@@ -443,23 +391,27 @@ static inline void canopy_begin(struct canopy_scope *scope, const char *name)
 	canopy_impl_begin(scope, thread->depth ? &thread->current : NULL, name);
 }
 
+/* The same under @parent, whatever is current. NULL, or no span, starts a request. */
 static inline void canopy_begin_under(struct canopy_scope *scope, const struct canopy_id *parent,
 				      const char *name)
 {
 	canopy_impl_begin(scope, parent && parent->span ? parent : NULL, name);
 }
 
+/* What was current before the span is current again. A span set aside may end on any thread. */
 static inline void canopy_end(struct canopy_scope *scope)
 {
 	canopy_impl_emit(CANOPY_IMPL_END, &scope->id, 0, scope->flags, NULL, NULL);
 	canopy_impl_pop(scope);
 }
 
+/* The span will end as failed. */
 static inline void canopy_fail(struct canopy_scope *scope)
 {
 	scope->flags |= CANOPY_MARK_FAILED;
 }
 
+/* For event loops: set a span aside, and take it up again later, on any thread. */
 static inline void canopy_leave(struct canopy_scope *scope)
 {
 	canopy_impl_emit(CANOPY_IMPL_LEAVE, &scope->id, 0, 0, NULL, NULL);
@@ -478,6 +430,7 @@ static inline struct canopy_id canopy_current(void)
 	return canopy_impl_thread_1.current;
 }
 
+/* Whether the current span is being recorded: a reason to work out a costly label. */
 static inline bool canopy_recording(void)
 {
 	const struct canopy_id *id = &canopy_impl_thread_1.current;
@@ -485,6 +438,7 @@ static inline bool canopy_recording(void)
 	return id->sampled && !id->remote && canopy_impl_on();
 }
 
+/* For queues: call this just before the current span's work goes in. */
 static inline struct canopy_handoff canopy_send(void)
 {
 	struct canopy_handoff handoff = { canopy_current(), 0 };
@@ -496,6 +450,7 @@ static inline struct canopy_handoff canopy_send(void)
 	return handoff;
 }
 
+/* When it comes out, start a child of the sender's span... */
 static inline void canopy_receive(struct canopy_scope *scope, const struct canopy_handoff *handoff,
 				  const char *name)
 {
@@ -504,6 +459,7 @@ static inline void canopy_receive(struct canopy_scope *scope, const struct canop
 		canopy_impl_emit(CANOPY_IMPL_RECEIVE, &scope->id, handoff->token, 0, NULL, NULL);
 }
 
+/* ...or take up the span itself, which the sender set aside. */
 static inline void canopy_resume(struct canopy_scope *scope, const struct canopy_handoff *handoff)
 {
 	canopy_enter(scope);
@@ -511,16 +467,19 @@ static inline void canopy_resume(struct canopy_scope *scope, const struct canopy
 		canopy_impl_emit(CANOPY_IMPL_RECEIVE, &scope->id, handoff->token, 0, NULL, NULL);
 }
 
+/* An instant in the current span. */
 static inline void canopy_point(const char *name)
 {
 	canopy_impl_emit(CANOPY_IMPL_POINT, &canopy_impl_thread_1.current, 0, 0, name, NULL);
 }
 
+/* A label on the current span, which its children inherit. The key has no '='. */
 static inline void canopy_label(const char *key, const char *value)
 {
 	canopy_impl_emit(CANOPY_IMPL_LABEL, &canopy_impl_thread_1.current, 0, 0, key, value);
 }
 
+/* A label on all that the thread does from now on. An empty value removes it. */
 static inline void canopy_thread_label(const char *key, const char *value)
 {
 	static const struct canopy_id none = { { 0 }, 0, true, false };
@@ -528,12 +487,14 @@ static inline void canopy_thread_label(const char *key, const char *value)
 	canopy_impl_emit(CANOPY_IMPL_LABEL, &none, 0, 0, key, value);
 }
 
+/* Text on the timeline, outside any span. */
 static inline void canopy_mark(const char *text)
 {
 	if (text && *text && canopy_impl_on())
 		canopy_impl_put(text, strlen(text));
 }
 
+/* Closes the device for now. Call it before closing descriptors that are not yours. */
 static inline void canopy_close(void)
 {
 	int saved = errno;
@@ -543,6 +504,7 @@ static inline void canopy_close(void)
 	errno = saved;
 }
 
+/* Records this share of requests. Children follow their request, in other processes too. */
 static inline void canopy_sample_probability(double probability)
 {
 	double skipped = probability >= 1 ? 0 : probability > 0 ? 1 - probability : 1;
@@ -550,6 +512,7 @@ static inline void canopy_sample_probability(double probability)
 	CANOPY_IMPL_SET(skip_below, (uint64_t)(skipped * 4294967296.0));
 }
 
+/* And of those, no more than a token bucket lets through. A rate of 0 is no limit. */
 static inline void canopy_sample_rate(double per_second, unsigned int burst)
 {
 	const double longest = 1e18;
@@ -565,7 +528,9 @@ static inline bool canopy_impl_from_hex(const char *text, uint8_t *bytes, size_t
 {
 	for (size_t i = 0; i < 2 * count; i++) {
 		char c = text[i];
-		int digit = c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+		int digit = c >= '0' && c <= '9' ? c - '0' :
+			    c >= 'a' && c <= 'f' ? c - 'a' + 10 :
+						   -1;
 
 		if (digit < 0)
 			return false;
@@ -574,6 +539,7 @@ static inline bool canopy_impl_from_hex(const char *text, uint8_t *bytes, size_t
 	return true;
 }
 
+/* Reads a W3C traceparent. One that is missing or malformed gives no span. */
 static inline struct canopy_id canopy_parse_traceparent(const char *header)
 {
 	const struct canopy_id none = { { 0 }, 0, false, false };
@@ -607,6 +573,7 @@ static inline char *canopy_impl_to_hex(char *to, uint64_t value, int digits)
 	return to;
 }
 
+/* Writes the current span's. With none, it writes "" and returns false. */
 static inline bool canopy_traceparent(char header[CANOPY_TRACEPARENT_SIZE])
 {
 	const struct canopy_id *id = &canopy_impl_thread_1.current;

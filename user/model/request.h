@@ -98,11 +98,12 @@ struct span {
 	struct span_point *points;
 	u32 host; /* NO_HOST without a recording */
 	u32 tid; /* the thread that started it; 0 if not known */
+	u32 end_tid; /* the one that ended it */
 	u8 origin; /* enum request_origin */
 	u8 kind; /* enum span_kind */
 	u16 repairs; /* a bit for each enum repair */
 	bool has_start : 1;
-	bool has_end : 1;
+	bool has_end : 1; /* with neither, an import may give its duration in @end_ns */
 	bool failed : 1;
 	bool asynchronous : 1; /* its parent does not wait for it */
 	bool remote_parent : 1; /* its parent may well be in no input */
@@ -134,15 +135,16 @@ struct request {
 struct request_host {
 	const char *name;
 	s64 wall_offset_ns; /* add this to its times for time since the epoch */
+	u64 start_ns, end_ns; /* its window */
 };
 
 /* Starts as { 0 }. */
 struct request_set {
 	VEC(struct request) requests; /* in order of their starts */
 	VEC(struct request_host) hosts;
-	VEC(struct span *) spans;
-	VEC(struct block) blocks;
-	VEC(const struct block *) by_thread;
+	VEC(struct span *) spans; /* until they are linked */
+	VEC(struct block) blocks; /* by request */
+	VEC(struct block) by_thread;
 	const struct kernel_view *kernel; /* request_path.h; NULL without a recording */
 	u64 repairs[REPAIR_KINDS]; /* spans that needed each */
 	bool fix_skew; /* move skewed spans instead of only flagging them */
@@ -173,6 +175,10 @@ void request_set_filter(struct request_set *set, bool (*keep)(const struct reque
 /* What a thread was working for at a time on its host's clock, or NULL. */
 const struct block *request_block_at(const struct request_set *set, u32 host, u32 tid, u64 ns);
 
+/* Of @count sorted @blocks, the last of the thread that starts at or before @ns, or NULL. */
+const struct block *block_before(const struct block *blocks, size_t count, u32 host, u32 tid,
+				 u64 ns);
+
 /* The value on the span or on its nearest ancestor that has the key, or NULL. */
 const char *span_label(const struct span *span, const char *key);
 
@@ -189,6 +195,12 @@ static inline u64 span_duration(const struct span *span)
 static inline u64 request_duration(const struct request *request)
 {
 	return span_duration(request->root);
+}
+
+/* Both ends were seen, so its duration is no mere lower bound. */
+static inline bool request_is_whole(const struct request *request)
+{
+	return request->root->has_start && request->root->has_end;
 }
 
 static inline const char *request_text(struct request_set *set, const char *text)
