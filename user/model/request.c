@@ -238,3 +238,11 @@ const char *request_label(const struct request *request, const char *key)
 		value = own_label(request->spans[i], key);
 	return value;
 }
+
+int request_slowest_first(const void *left, const void *right)
+{
+	const struct request *a = *(const struct request *const *)left;
+	const struct request *b = *(const struct request *const *)right;
+
+	return compare_of(request_duration(b), request_duration(a)) ?: compare_of(a->index, b->index);
+}

@@ -187,6 +187,9 @@ const char *request_label(const struct request *request, const char *key);
 
 const char *request_origin_name(enum request_origin origin);
 
+/* For qsort(), of pointers to requests. */
+int request_slowest_first(const void *left, const void *right);
+
 static inline u64 span_duration(const struct span *span)
 {
 	return span->end_ns - span->start_ns;

@@ -14,7 +14,7 @@ const char *const cause_names[CAUSES] = {
 	"retransmit", "receive-window", "congestion", "span",	   "unknown",
 };
 
-static const char via_queue[] = "queue";
+const char segment_via_queue[] = "queue";
 static const char via_resume[] = "resume";
 
 /* The path is built backwards, and turned round at the end. */
@@ -90,7 +90,7 @@ static void blame_queue(struct walk *walk, struct segment *part, bool own)
 	walk->queue_left_ns -= part->duration_ns;
 	if (own && (part->tid != queued->tid || part->host != queued->host))
 		return;
-	part->via = via_queue;
+	part->via = segment_via_queue;
 	ahead = request_block_at(walk->set, queued->host, queued->tid, ns);
 	if (ahead && ahead->span->request != walk->request)
 		part->behind = ahead->span->request;

@@ -31,10 +31,14 @@ extern const char *const cause_names[CAUSES];
 
 struct segment_stack {
 	u32 depth;
+	u32 kernel_depth; /* how many of the first are the kernel's */
 	const char *frames[]; /* leaf first */
 };
 
-/* Strings and stacks last as long as the set and its view. NULL: does not apply. */
+/*
+ * Strings and stacks last as long as the set and its view, and equal ones are
+ * one pointer. NULL: does not apply.
+ */
 struct segment {
 	u64 duration_ns;
 	enum cause cause;
@@ -52,6 +56,14 @@ struct segment {
 	const struct span *span; /* the request's span that it counts against */
 	const struct request *behind; /* another request that the thread was working for */
 };
+
+/* The request was waiting in a queue, for the thread that took it up. */
+extern const char segment_via_queue[];
+
+static inline bool segment_is_queued(const struct segment *segment)
+{
+	return segment->via == segment_via_queue;
+}
 
 struct segments {
 	struct segment *items;
