@@ -7,24 +7,50 @@
 #ifndef CLI_REQUEST_INPUT_H
 #define CLI_REQUEST_INPUT_H
 
-#include "cli/verb.h"
+#include "cli/input.h"
 #include "model/request_path.h"
+#include "model/span_join.h"
+#include "report/report.h"
 
-/* --name, --label, --port and --fix-skew. A verb lists these beside input.h's options. */
+/*
+ * --name, --label, --group, --port and --fix-skew. These and input.h's options
+ * apply if the verb lists them.
+ */
 extern const struct option_spec request_options[];
 
-/* Starts as { 0 }. */
+/* Starts as { 0 }, and must not move. */
 struct request_input {
+	/* A verb may set these before loading. */
+	bool threads_are_requests; /* --tid makes a request of a thread, instead of filtering */
+	bool with_stacks; /* paths will be asked for with their stacks */
+	void (*observe)(u32 host, struct input *input, const struct event *event, void *context);
+	void *context;
+
 	struct request_set set;
-	struct request_sources *sources;
+	struct report_window window; /* of the first recording, or else of the spans */
+	VEC(struct input *) hosts; /* all read, and still open for their names */
+	size_t unfiltered; /* how many requests there were before the options chose */
+
+	VEC(struct thread_claim) claims;
 };
 
 /*
- * Reads @count @paths, or with none captures around the command of @args.
- * Finding no request is not an error.
+ * Reads @count @paths, or with none captures, around the command of @args if it
+ * has one. Finding no request is not an error.
  */
 must_check struct error *request_input_load(struct request_input *input, const struct args *args,
 					    const char *const *paths, size_t count);
+
+/* Gives a report its window, and the table "repairs" for programs. */
+void request_input_describe(const struct request_input *input, struct report *report);
+
+/* For a verb that needs some: says why there are none. */
+must_check struct error *request_input_require(const struct request_input *input);
+
 void request_input_free(struct request_input *input);
+
+/* The loader's steps. request_import() takes @file. */
+must_check struct error *request_import(struct request_input *input, struct source_file *file);
+must_check struct error *request_select(struct request_input *input, const struct args *args);
 
 #endif

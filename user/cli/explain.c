@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/request_causes.h"
+#include "analysis/request_json.h"
+#include "analysis/request_list.h"
+#include "cli/explain_text.h"
+#include "cli/request_input.h"
+#include "output/json.h"
+#include "output/text.h"
+
+#define SLOWEST_SHOWN 3
+
+static const struct option_spec options[] = {
+	{ "slowest", 0, OPTION_COUNT, "N", "explain the N slowest requests" },
+	{ "request", 0, OPTION_TEXT, "ID", "explain one request; the start of its id is enough" },
+	{ "spans", 0, OPTION_FLAG, NULL, "add each span's time by thread state and system call" },
+	{ "all", 0, OPTION_FLAG, NULL, "show every segment, however short" },
+	{ "stacks", 0, OPTION_FLAG, NULL, "show every line's whole stack" },
+	{ "json", 0, OPTION_FLAG, NULL, "write JSON" },
+	{ 0 },
+};
+
+/* The requests to explain, slowest first. */
+struct choice {
+	const struct request **requests;
+	size_t count;
+	size_t shown; /* in text */
+};
+
+static void choice_free(struct choice *choice)
+{
+	free(choice->requests);
+}
+
+/* Tools differ over case and leading zeros. */
+static bool id_is(const char *id, const char *wanted)
+{
+	return !strcasecmp(id + strspn(id, "0"), wanted + strspn(wanted, "0"));
+}
+
+static bool id_starts_with(const char *id, const char *wanted)
+{
+	return !strncasecmp(id, wanted, strlen(wanted));
+}
+
+static size_t keep_ids(struct choice *choice, bool (*test)(const char *, const char *),
+		       const char *wanted)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < choice->count; i++)
+		if (test(choice->requests[i]->id, wanted))
+			choice->requests[kept++] = choice->requests[i];
+	choice->count = kept ?: choice->count;
+	return kept;
+}
+
+static struct error *choose_by_id(struct choice *choice, const char *id)
+{
+	if (!keep_ids(choice, id_is, id) && !keep_ids(choice, id_starts_with, id))
+		return error_new("there is no request '%s': 'canopy-read requests' lists them", id);
+	if (choice->count > 1)
+		return error_new("%zu requests start with '%s', such as %s and %s: give more of the id",
+				 choice->count, id, choice->requests[0]->id, choice->requests[1]->id);
+	return NULL;
+}
+
+/* A command contains the other requests, so it is never summed with them. */
+static void keep_commands(struct choice *choice, bool commands)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < choice->count; i++)
+		if ((choice->requests[i]->root->origin == ORIGIN_COMMAND) == commands)
+			choice->requests[kept++] = choice->requests[i];
+	choice->count = kept ?: choice->count;
+}
+
+static struct error *choose(struct choice *choice, const struct request_set *set,
+			    const struct args *args)
+{
+	bool slowest = args_has(args, "slowest");
+
+	choice->requests = requests_by_duration(set);
+	choice->count = set->requests.count;
+	if (args_has(args, "request"))
+		TRY(choose_by_id(choice, args_text(args, "request", NULL)));
+	else
+		keep_commands(choice, args->command && !slowest && !args_has(args, "port"));
+	if (slowest)
+		choice->count = min_of(choice->count, args_number(args, "slowest", 0));
+	choice->shown = slowest || args_has(args, "tid") ? choice->count :
+							   min_of(choice->count, SLOWEST_SHOWN);
+	return NULL;
+}
+
+static void summarise(struct request_set *set, const struct choice *choice, struct report *report)
+{
+	scoped(cause_tally_free) struct cause_tally tally = { 0 };
+	struct segments path = { 0 };
+
+	/* In order of time the recording's memory is read once, rather than at random. */
+	if (choice->count > set->requests.count / 2) {
+		autofree bool *chosen = xcalloc(set->requests.count, sizeof(bool));
+
+		for (size_t i = 0; i < choice->count; i++)
+			chosen[choice->requests[i]->index] = true;
+		vec_for_each(request, &set->requests) {
+			if (!chosen[request->index])
+				continue;
+			request_path(set, request, false, &path);
+			cause_tally_add(&tally, &path);
+		}
+	} else {
+		for (size_t i = 0; i < choice->count; i++) {
+			request_path(set, choice->requests[i], false, &path);
+			cause_tally_add(&tally, &path);
+		}
+	}
+	table_u64(report_fact(report, "count", choice->count > 1 ? "requests" : NULL, COLUMN_COUNT),
+		  choice->count);
+	cause_tally_report(&tally, report);
+	vec_free(&path);
+}
+
+static void write_json(struct sink *out, struct request_set *set, const struct choice *choice,
+		       const struct report *report)
+{
+	struct segments path = { 0 };
+
+	json_open_report(out, report);
+	buffer_text(&out->buffer, ",\"requests\":[");
+	for (size_t i = 0; i < choice->count && !out->errnum; i++) {
+		request_path(set, choice->requests[i], true, &path);
+		buffer_text(&out->buffer, i ? "," : "");
+		request_write_json(out, set, choice->requests[i], &path);
+	}
+	buffer_text(&out->buffer, "]}\n");
+	vec_free(&path);
+}
+
+static void write_text(struct sink *out, struct request_set *set, const struct choice *choice,
+		       struct report *report, const struct args *args)
+{
+	const struct explain_style style = { args_has(args, "all"), args_has(args, "stacks"),
+					     args_has(args, "spans") };
+	struct segments path = { 0 };
+
+	if (choice->count == 1) {
+		report_find(report, "causes")->flags |= TABLE_DATA_ONLY;
+		report_find(report, "culprits")->flags |= TABLE_DATA_ONLY;
+	}
+	if (choice->shown < choice->count)
+		report_note(report, "The %zu slowest follow; --slowest N shows more.", choice->shown);
+	text_write_report(out, report);
+	for (size_t i = 0; i < choice->shown && !out->errnum; i++) {
+		request_path(set, choice->requests[i], true, &path);
+		buffer_char(&out->buffer, '\n');
+		explain_write_text(out, set, choice->requests[i], &path, &style);
+		sink_drain(out);
+	}
+	vec_free(&path);
+}
+
+static struct error *run(const struct args *args)
+{
+	scoped(request_input_free) struct request_input input = {
+		.threads_are_requests = args_has(args, "tid"),
+		.with_stacks = true,
+	};
+	scoped(report_free) struct report report = { .title = "Critical paths" };
+	scoped(choice_free) struct choice choice = { 0 };
+	struct sink out;
+
+	if (args_has(args, "slowest") + args_has(args, "request") + args_has(args, "tid") > 1)
+		return error_usage("give one of --slowest, --request and --tid");
+	if (!args_number(args, "slowest", 1))
+		return error_usage("--slowest: give 1 or more");
+	TRY(request_input_load(&input, args, args->inputs.items, args->inputs.count));
+	TRY(request_input_require(&input));
+	TRY(choose(&choice, &input.set, args));
+	summarise(&input.set, &choice, &report);
+	request_input_describe(&input, &report);
+	if (args->command && choice.requests[0]->root->origin == ORIGIN_COMMAND &&
+	    input.set.requests.count > 1)
+		report_note(&report, "%zu requests were marked meanwhile: --slowest N explains those.",
+			    input.set.requests.count - 1);
+
+	TRY(sink_open(&out, NULL, 0));
+	if (args_has(args, "json"))
+		write_json(&out, &input.set, &choice, &report);
+	else
+		write_text(&out, &input.set, &choice, &report, args);
+	return sink_close(&out);
+}
+
+static const struct verb explain_verb = {
+	.name = "explain",
+	.section = VERB_ANALYSE,
+	.rank = 80,
+	.usage = "INPUT... [--slowest N | --request ID | --tid TID] | -- CMD...",
+	.summary = "why a request, command or thread was slow, and who caused it",
+	.details = "With no selector, sums the causes over all requests and shows the slowest.\n"
+		   "An INPUT is a recording, a crash dump, or OTLP, Jaeger or Zipkin JSON.\n"
+		   "\n"
+		   "  canopy-read explain -- make -j4\n"
+		   "  canopy-read explain app.rec --slowest 5\n"
+		   "  canopy-read explain app.rec --tid 901 --from 1.2s --to 1.5s\n"
+		   "  canopy-read explain web.rec db.rec --port 443\n",
+	.options = { options, request_options, time_options, task_options, capture_options,
+		     source_options },
+	.max_inputs = VERB_ANY_INPUTS,
+	.takes_command = true,
+	.run = run,
+};
+VERB(explain_verb);

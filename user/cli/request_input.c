@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/request_input.h"
+
+#include <sys/wait.h>
+
+#include "base/notice.h"
+#include "base/units.h"
+#include "model/request_marks.h"
+
+#define SKEWS_TOLD 5
+
+/* Ids of later hosts' commands and threads say which input they are from. */
+static struct span *add_simple(struct request_input *input, enum request_origin origin,
+			       const char *stem, const char *name, struct thread_range range)
+{
+	autofree char *id = range.host ? xformat("%s.%u", stem, range.host + 1) : xstrdup(stem);
+
+	return request_add_simple(&input->set, origin, id, name, range.host, range.tid,
+				  range.start_ns, range.end_ns);
+}
+
+static void add_command(struct request_input *input, u32 host)
+{
+	const struct trace *trace = input->hosts.items[host]->trace;
+	const struct trace_command *command = trace_command(trace);
+	scoped(buffer_free) struct buffer name = { 0 };
+	struct span *span;
+
+	if (!command || !command->start_ns)
+		return;
+	for (char **word = command->argv; *word; word++)
+		buffer_format(&name, "%s%s", name.size ? " " : "", *word);
+	span = add_simple(input, ORIGIN_COMMAND, "command", buffer_string(&name),
+			  (struct thread_range){ host, command->pid, command->start_ns,
+						 command->end_ns ?: trace_info(trace)->end_ns });
+	span->has_end = command->end_ns;
+	span->failed = span->has_end && command->status;
+	if (span->failed) {
+		bool killed = WIFSIGNALED(command->status);
+		autofree char *number =
+			xformat("%d", killed ? WTERMSIG(command->status) : WEXITSTATUS(command->status));
+
+		request_add_label(&input->set, span, killed ? "signal" : "exit_status", number);
+	}
+}
+
+/* A task has an entry for each of its names, and a tid may serve several tasks in turn. */
+static void add_thread(struct request_input *input, u32 host, u32 tid)
+{
+	const struct input *source = input->hosts.items[host];
+	const struct canopy_task_entry *task, *previous = NULL;
+	struct span *span = NULL;
+	unsigned int count = 0;
+
+	for (size_t i = 0; (task = names_entry(trace_names(source->trace), CANOPY_TABLE_task, i));
+	     i++) {
+		struct thread_range range = {
+			host, tid, max_of(lifetime_of(task)->born_ns, input_start_ns(source)),
+			min_of(lifetime_of(task)->died_ns, input_end_ns(source))
+		};
+		autofree char *name = NULL, *id = NULL;
+
+		if (task->tid != tid || range.start_ns >= range.end_ns)
+			continue;
+		name = xformat("%s/%u", task->comm, tid);
+		if (!previous || previous->start_ns != task->start_ns) {
+			id = count++ ? xformat("tid-%u-%u", tid, count) : xformat("tid-%u", tid);
+			span = add_simple(input, ORIGIN_THREAD, id, name, range);
+		} else if (range.end_ns > span->end_ns) {
+			span->end_ns = range.end_ns;
+			span->name = request_text(&input->set, name);
+		}
+		span->start_ns = min_of(span->start_ns, range.start_ns);
+		previous = task;
+	}
+}
+
+static void add_host(struct request_input *input, const struct input *source)
+{
+	const struct trace_info *info = trace_info(source->trace);
+	u64 wall_ns = trace_wall_ns(source->trace, info->start_ns);
+
+	vec_push(&input->set.hosts,
+		 (struct request_host){ request_text(&input->set, info->host),
+					wall_ns ? (s64)(wall_ns - info->start_ns) : 0, info->start_ns,
+					info->end_ns });
+	if (!input->window.known)
+		input->window = (struct report_window){ true, input_start_ns(source),
+							input_end_ns(source) };
+	input->window.events += info->events;
+	input->window.lost += info->lost;
+}
+
+/* A NULL @file is a capture. */
+static struct error *read_host(struct request_input *input, const struct args *args,
+			       struct source_file *file)
+{
+	const struct input_needs needs = {
+		.events = args->command ? INPUT_COMMAND_EVENTS : INPUT_RECORD_EVENTS,
+		.stack_bytes = args->command ? INPUT_STACK_BYTES : 0,
+		.rewind = !file,
+	};
+	struct input *source = xcalloc(1, sizeof(*source));
+	u32 host = input->hosts.count;
+	struct request_marks *marks;
+	const struct event *event;
+
+	vec_push(&input->hosts, source);
+	TRY(file ? input_adopt(source, args, file, &needs) : input_open(source, args, NULL, &needs));
+	marks = request_marks_new(&input->set, host, trace_names(source->trace));
+	while ((event = trace_next(source->trace))) {
+		request_marks_feed(marks, event);
+		if (input->observe)
+			input->observe(host, source, event, input->context);
+	}
+	request_marks_finish(marks, trace_info(source->trace)->end_ns);
+	TRY(input_finish(source));
+	add_host(input, source);
+	add_command(input, host);
+	if (input->threads_are_requests)
+		vec_for_each(tid, &source->filter.tids)
+			add_thread(input, host, *tid);
+	return NULL;
+}
+
+static struct error *read_path(struct request_input *input, const struct args *args, const char *path)
+{
+	struct source_file *file;
+
+	TRY(source_open(path, &file));
+	if (file->format && file->format->kind == SOURCE_SPANS)
+		return request_import(input, file);
+	return read_host(input, args, file);
+}
+
+static void join_imports(struct request_input *input)
+{
+	VEC(struct trace *) traces = { 0 };
+	size_t joined;
+
+	if (!input->hosts.count)
+		return;
+	vec_for_each(host, &input->hosts)
+		vec_push(&traces, (*host)->trace);
+	joined = span_join(&input->set, traces.items, input->claims.items, input->claims.count);
+	if (joined < input->claims.count)
+		notice(NOTICE_WARNING,
+		       "%zu of %zu spans with a thread.id fit no one recorded thread, and get no kernel detail",
+		       input->claims.count - joined, input->claims.count);
+	vec_free(&traces);
+}
+
+static void window_of_spans(struct request_input *input)
+{
+	struct report_window *window = &input->window;
+
+	vec_for_each(request, &input->set.requests) {
+		const struct span *root = request->root;
+
+		window->events += request->span_count;
+		if (!root->has_start)
+			continue;
+		window->start_ns = window->known ? window->start_ns : root->start_ns;
+		window->end_ns = max_of(window->end_ns, root->end_ns);
+		window->known = true;
+	}
+}
+
+static void tell_skew(const struct request *request, const struct span *span)
+{
+	autofree char *bound = span->skew_bound_ns == UINT64_MAX ?
+				       xstrdup("or more") :
+				       xformat("+/- %s", format_duration(span->skew_bound_ns).text);
+
+	notice(NOTICE_WARNING, "request %s: clock skew: '%s' in %s is %s %s %s that of %s%s",
+	       request->id, span->name, *span->service ? span->service : "?",
+	       format_duration(llabs(span->skew_ns)).text, bound,
+	       span->skew_ns > 0 ? "behind" : "ahead of",
+	       *span->parent->service ? span->parent->service : "?",
+	       span->repairs & 1U << REPAIR_SHIFTED ? ", and was moved by that much" : "");
+}
+
+static void tell_repairs(const struct request_set *set)
+{
+	unsigned int told = 0;
+
+	vec_for_each(request, &set->requests)
+		for (u32 i = 1; i < request->span_count && told < SKEWS_TOLD; i++) {
+			const struct span *span = request->spans[i];
+
+			if (span->skew_ns && span->skew_ns != span->parent->skew_ns) {
+				tell_skew(request, span);
+				told++;
+			}
+		}
+	for (enum repair repair = 0; repair < REPAIR_KINDS; repair++)
+		if (set->repairs[repair])
+			notice(repair_texts[repair].partial ? NOTICE_PARTIAL : NOTICE_INFO,
+			       "%" PRIu64 " span%s %s", set->repairs[repair],
+			       set->repairs[repair] == 1 ? "" : "s", repair_texts[repair].meaning);
+}
+
+struct error *request_input_load(struct request_input *input, const struct args *args,
+				 const char *const *paths, size_t count)
+{
+	if (count && args->command)
+		return error_usage("give inputs or a command, not both");
+	if (args_has(args, "port") && args_number(args, "port", 0) - 1 >= UINT16_MAX)
+		return error_usage("--port: a port is from 1 to 65535");
+	input->set.fix_skew = args_has(args, "fix-skew");
+	if (!count)
+		TRY(read_host(input, args, NULL));
+	for (size_t i = 0; i < count; i++)
+		TRY(read_path(input, args, paths[i]));
+	join_imports(input);
+	request_set_finish(&input->set);
+	if (!input->hosts.count)
+		window_of_spans(input);
+	TRY(request_select(input, args));
+	tell_repairs(&input->set);
+	return NULL;
+}
+
+void request_input_describe(const struct request_input *input, struct report *report)
+{
+	static const struct column columns[] = {
+		{ "repair", NULL, COLUMN_TEXT },
+		{ "spans", NULL, COLUMN_COUNT },
+		{ 0 },
+	};
+	struct table *table = report_table(report, "repairs", NULL, columns);
+	bool inferred = false;
+
+	report->window = input->window;
+	table->flags |= TABLE_DATA_ONLY;
+	for (enum repair repair = 0; repair < REPAIR_KINDS; repair++) {
+		if (!input->set.repairs[repair])
+			continue;
+		table_text(table, repair_texts[repair].name);
+		table_u64(table, input->set.repairs[repair]);
+	}
+	vec_for_each(request, &input->set.requests)
+		inferred |= request->root->origin == ORIGIN_INFERRED;
+	if (inferred)
+		report_note(report, "Requests on the port are inferred from its TCP turns.");
+}
+
+struct error *request_input_require(const struct request_input *input)
+{
+	if (input->set.requests.count)
+		return NULL;
+	if (input->threads_are_requests)
+		return error_new("--tid: no recording has that thread in that time");
+	if (input->unfiltered)
+		return error_new("of %zu requests, none matches the options", input->unfiltered);
+	return error_new(
+		"there are no requests: mark them with canopy/mark.h, infer them with --port, record around a command, or explain a thread with --tid");
+}
+
+void request_input_free(struct request_input *input)
+{
+	request_set_free(&input->set);
+	vec_for_each(host, &input->hosts) {
+		input_close(*host);
+		free(*host);
+	}
+	vec_free(&input->hosts);
+	vec_free(&input->claims);
+}

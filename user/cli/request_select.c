@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Keeps the requests that the options ask for. */
+#include <fnmatch.h>
+
+#include "analysis/request_groups.h"
+#include "cli/request_input.h"
+
+const struct option_spec request_options[] = {
+	{ "name", 0, OPTION_TEXT, "PATTERN", "only requests with such a name; may be repeated" },
+	{ "label", 0, OPTION_TEXT, "KEY=PATTERN", "only requests with such a label; may be repeated" },
+	{ "group", 0, OPTION_TEXT, "ID", "only one group of 'requests --groups'" },
+	{ "port", 0, OPTION_COUNT, "N", "infer requests from the turns of TCP connections to port N" },
+	{ "fix-skew", 0, OPTION_FLAG, NULL, "move spans whose clock is off, and say how far" },
+	{ 0 },
+};
+
+struct selection {
+	const struct request_input *input;
+	const struct args *args;
+	struct filter imports; /* where there is no recording */
+	struct request_groups groups;
+};
+
+static bool matches(const char *pattern, const char *text)
+{
+	return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
+}
+
+static bool name_wanted(const struct args *args, const struct request *request)
+{
+	const char *pattern;
+	size_t i;
+
+	for (i = 0; (pattern = args_nth(args, "name", i)); i++)
+		if (matches(pattern, request->root->name))
+			return true;
+	return !i;
+}
+
+/* Any span may have it. A key alone asks for any value. */
+static bool has_label(const struct request *request, const char *wanted)
+{
+	size_t length = strcspn(wanted, "=");
+
+	for (u32 i = 0; i < request->span_count; i++)
+		for (const struct span_label *label = request->spans[i]->labels; label;
+		     label = label->next)
+			if (!strncmp(label->key, wanted, length) && !label->key[length] &&
+			    (!wanted[length] || matches(wanted + length + 1, label->value)))
+				return true;
+	return false;
+}
+
+static const struct filter *filter_for(const struct selection *selection, u32 host)
+{
+	const struct request_input *input = selection->input;
+
+	if (!input->hosts.count)
+		return &selection->imports;
+	return &input->hosts.items[host == NO_HOST ? 0 : host]->filter;
+}
+
+static bool start_wanted(const struct selection *selection, const struct span *root)
+{
+	const struct request_set *set = &selection->input->set;
+	s64 ns = (s64)(root->start_ns - root->host_offset_ns);
+
+	if (root->host == NO_HOST && set->hosts.count)
+		ns = (s64)((u64)ns - set->hosts.items[0].wall_offset_ns);
+	return filter_time(filter_for(selection, root->host), max_of(ns, 0));
+}
+
+/* For a span with no thread, its service stands in for the comm. */
+static bool task_wanted(const struct selection *selection, const struct span *span)
+{
+	const struct filter *filter = filter_for(selection, span->host);
+
+	if (!filter_picks_tasks(filter))
+		return true;
+	if (span->host != NO_HOST)
+		return filter_task(filter, trace_names(selection->input->hosts.items[span->host]->trace),
+				   span->tid, span->start_ns - span->host_offset_ns);
+	return !filter->pids.count && !filter->tids.count && !filter->cgroups.count &&
+	       filter_comm(filter, span->service);
+}
+
+static bool wanted(const struct request *request, void *context)
+{
+	const struct selection *selection = context;
+	const char *group = args_text(selection->args, "group", NULL), *label;
+
+	if (selection->input->threads_are_requests)
+		return request->root->origin == ORIGIN_THREAD;
+	if (!name_wanted(selection->args, request) || !start_wanted(selection, request->root))
+		return false;
+	for (size_t i = 0; (label = args_nth(selection->args, "label", i)); i++)
+		if (!has_label(request, label))
+			return false;
+	if (group && (!selection->groups.of[request->index] ||
+		      strcmp(selection->groups.of[request->index]->id, group) != 0))
+		return false;
+	for (u32 i = 0; i < request->span_count; i++)
+		if (task_wanted(selection, request->spans[i]))
+			return true;
+	return false;
+}
+
+struct error *request_select(struct request_input *input, const struct args *args)
+{
+	struct selection selection = { input, args, FILTER_ALL };
+	struct error *err = NULL;
+
+	input->unfiltered = input->set.requests.count;
+	if (!input->hosts.count)
+		err = input_filter(&selection.imports, args, input->window.start_ns,
+				   input->window.end_ns);
+	if (!err && args_has(args, "group"))
+		request_groups_find(&selection.groups, &input->set);
+	if (!err)
+		request_set_filter(&input->set, wanted, &selection);
+	request_groups_free(&selection.groups);
+	filter_free(&selection.imports);
+	return err;
+}

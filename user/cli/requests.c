@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/request_groups.h"
+#include "analysis/request_list.h"
+#include "cli/request_input.h"
+#include "cli/show.h"
+
+static const struct option_spec options[] = {
+	{ "groups", 0, OPTION_FLAG, NULL, "group by shape, and say what each group's tail does" },
+	{ "slowest", 0, OPTION_COUNT, "N", "list only the N slowest" },
+	{ "all", 0, OPTION_FLAG, NULL, "list every request in text too" },
+	{ 0 },
+};
+
+static struct error *run(const struct args *args)
+{
+	scoped(request_input_free) struct request_input input = { 0 };
+	scoped(request_groups_free) struct request_groups groups = { 0 };
+	scoped(report_free) struct report report = { .title = "Requests" };
+	bool grouped = args_has(args, "groups");
+	struct table *list;
+
+	TRY(show_check(args));
+	TRY(request_input_load(&input, args, args->inputs.items, args->inputs.count));
+	if (grouped) {
+		request_groups_find(&groups, &input.set);
+		request_groups_report(&groups, &input.set, &report);
+	}
+	list = request_list_report(&input.set, grouped ? &groups : NULL,
+				   args_number(args, "slowest", SIZE_MAX), &report);
+	if (args_has(args, "all") || args_has(args, "slowest"))
+		list->shown_rows = 0;
+	else if (grouped)
+		list->flags |= TABLE_DATA_ONLY;
+	if (grouped)
+		report_find(&report, "names")->flags |= TABLE_DATA_ONLY;
+	request_input_describe(&input, &report);
+	if (!input.set.requests.count) {
+		struct error *why = request_input_require(&input);
+
+		report_note(&report, "%s", why->message);
+		error_free(why);
+	}
+	return show_report(args, &report);
+}
+
+static const struct verb requests_verb = {
+	.name = "requests",
+	.section = VERB_ANALYSE,
+	.rank = 70,
+	.usage = "[INPUT...] [-- CMD...]",
+	.summary = "list requests, with percentiles by name or by group",
+	.details = "An INPUT is a recording, a crash dump, or OTLP, Jaeger or Zipkin JSON.\n"
+		   "\n"
+		   "  canopy-read requests app.rec --groups\n"
+		   "  canopy-read requests app.rec --port 6379\n"
+		   "  canopy-read requests traces.json --label 'http.route=/cart*'\n",
+	.options = { options, request_options, time_options, task_options, capture_options,
+		     source_options, show_options },
+	.max_inputs = VERB_ANY_INPUTS,
+	.takes_command = true,
+	.run = run,
+};
+VERB(requests_verb);
