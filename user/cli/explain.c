@@ -127,7 +127,9 @@ static void write_json(struct sink *out, struct request_set *set, const struct c
 {
 	struct segments path = { 0 };
 
-	json_open_report(out, report);
+	/* The paths may be too many for a table, so they are streamed into the report's object. */
+	json_write_report(out, report);
+	out->buffer.size -= strlen("}\n");
 	buffer_text(&out->buffer, ",\"requests\":[");
 	for (size_t i = 0; i < choice->count && !out->errnum; i++) {
 		request_path(set, choice->requests[i], true, &path);
