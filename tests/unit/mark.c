@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char device[64];
-#define CANOPY_MARK_DEVICE device
+static char stand_in[64];
+#define CANOPY_MARK_DEVICE stand_in
 #include <canopy/mark.h>
 
 #include "unit.h"
@@ -29,7 +29,7 @@ static void use_pipe(void)
 
 	ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
 	reading = ends[0];
-	snprintf(device, sizeof(device), "/proc/self/fd/%d", ends[1]);
+	snprintf(stand_in, sizeof(stand_in), "/proc/self/fd/%d", ends[1]);
 }
 
 static struct written take(int event)
@@ -163,7 +163,7 @@ START_TEST(off_it_passes_a_traceparent_through_and_keeps_errno)
 	char header[CANOPY_TRACEPARENT_SIZE];
 	struct canopy_scope request, step;
 
-	strcpy(device, "/dev/null/none");
+	strcpy(stand_in, "/dev/null/none");
 	errno = EDOM;
 	canopy_begin_under(&request, &parent, "GET /");
 	canopy_begin(&step, "step");
@@ -257,7 +257,7 @@ START_TEST(closing_never_lets_a_write_reach_another_file)
 	int lowest = dup(0), strays = 0;
 
 	close(lowest);
-	strcpy(device, "/dev/full");
+	strcpy(stand_in, "/dev/full");
 	for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
 		ck_assert_int_eq(pthread_create(&writers[i], NULL, write_and_reopen, NULL), 0);
 	for (int i = 0; i < 20000; i++) {

@@ -231,7 +231,7 @@ static struct error *judge(const struct scanner *scanner, const char *name)
 
 struct error *spans_import(struct source_file *file, imported_span_taker *take, void *context)
 {
-	scoped(text_close) struct text_input *input = text_adopt(file);
+	scoped(text_close) struct text_input *input = text_adopt(file->name, file->fd, file->head, file->head_size);
 	scoped(buffer_free) struct buffer copy = { 0 };
 	struct scanner scanner = { .importer = { take, context } };
 	const char *name = text_name(input);
