@@ -135,7 +135,8 @@ START_TEST(traceparent_is_strict)
 	id = canopy_parse_traceparent(" " PARENT "\r\nHost: x");
 	ck_assert_uint_eq(id.span, 0xb7ad6b7169203331);
 	ck_assert(id.sampled && id.trace[0] == 0x0a && id.trace[15] == 0x9c);
-	id = canopy_parse_traceparent("01-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-02-more");
+	id = canopy_parse_traceparent(
+		"01-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-02-more");
 	ck_assert(id.span && !id.sampled);
 }
 

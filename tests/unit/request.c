@@ -21,8 +21,8 @@ static struct request_set set;
 /* From @start_ns to @end_ns, API waits for WORKER. At all other times both run. */
 static struct thread_range waiting;
 
-#define SPAN(ns, event, thread, trace_id, id, other, text)                                \
-	PLANT_TEXT(builder, ns, 0, span_##event, span, text, .tid = (thread),             \
+#define SPAN(ns, event, thread, trace_id, id, other, text)                    \
+	PLANT_TEXT(builder, ns, 0, span_##event, span, text, .tid = (thread), \
 		   .trace = { [15] = (trace_id) }, .span = (id), .link = (other))
 
 static bool covers(const struct kernel_view *view, const struct thread_range *range)
@@ -43,7 +43,8 @@ static void explain(const struct kernel_view *view, const struct thread_range *r
 		u32 tid = waits ? WORKER : range->tid;
 
 		vec_push(out, (struct segment){ 10, CAUSE_RUNNING, thread_name(view, 0, tid, ns),
-						.via = waits ? "futex" : NULL, .tid = tid, .host_ns = ns });
+						.via = waits ? "futex" : NULL, .tid = tid,
+						.host_ns = ns });
 	}
 }
 
@@ -85,8 +86,8 @@ static void assert_path(size_t index, const char *expected)
 
 	request_path(&set, &set.requests.items[index], false, &path);
 	vec_for_each(segment, &path) {
-		buffer_format(&text, "%s%" PRIu64 ":%s:%s", text.size ? " " : "", segment->duration_ns,
-			      segment->where, segment->span->name);
+		buffer_format(&text, "%s%" PRIu64 ":%s:%s", text.size ? " " : "",
+			      segment->duration_ns, segment->where, segment->span->name);
 		if (segment->via)
 			buffer_format(&text, ":%s", segment->via);
 		if (segment->behind)
@@ -258,7 +259,8 @@ START_TEST(outliers_do_not_widen_the_range)
 	for (size_t i = 0; i < ARRAY_SIZE(durations); i++)
 		durations[i] = i % 5 ? 950 + i : 100000;
 	range = normal_range_learn(durations, ARRAY_SIZE(durations));
-	ck_assert(range.known && range.low_ns < 950 && range.high_ns > 1050 && range.high_ns < 1500);
+	ck_assert(range.known && range.low_ns < 950 && range.high_ns > 1050 &&
+		  range.high_ns < 1500);
 	ck_assert(!normal_range_learn(durations, NORMAL_RANGE_LEAST - 1).known);
 }
 
@@ -298,8 +300,8 @@ static const char *attribute(json_t *span, const char *key)
 
 	json_array_foreach(json_object_get(span, "attributes"), i, item)
 		if (!strcmp(json_string_value(json_object_get(item, "key")), key))
-			return json_string_value(
-				json_object_iter_value(json_object_iter(json_object_get(item, "value"))));
+			return json_string_value(json_object_iter_value(
+				json_object_iter(json_object_get(item, "value"))));
 	return "none";
 }
 
@@ -315,8 +317,8 @@ START_TEST(otlp_carries_the_breakdown_on_the_wall_clock)
 	load(&kernel);
 	requests_write_otlp(&out, &set);
 	document = json_loads(buffer_string(&out.buffer), JSON_REJECT_DUPLICATES, NULL);
-	ck_assert(!json_unpack(document, "{s:[{s:[{s:o}]}]}", "resourceSpans", "scopeSpans", "spans",
-			       &spans));
+	ck_assert(!json_unpack(document, "{s:[{s:[{s:o}]}]}", "resourceSpans", "scopeSpans",
+			       "spans", &spans));
 	ck_assert_uint_eq(json_array_size(spans), 3);
 	job = json_array_get(spans, 2);
 	ck_assert(!json_unpack(job, "{s:s,s:s,s:s}", "traceId", &trace, "parentSpanId", &parent,

@@ -195,7 +195,8 @@ static int cost(long requests)
 	long long start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	repeat(requests);
-	printf("%.1f\n", (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / (2.0 * (double)requests));
+	printf("%.1f\n",
+	       (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / (2.0 * (double)requests));
 	return 0;
 }
 
@@ -219,6 +220,7 @@ int main(int argc, char **argv)
 		return cost(strtol(argv[2], NULL, 10));
 	if (!strcmp(mode, "flood") && argc == 4)
 		return flood(strtoul(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
-	fputs("usage: marked pool | kinds | relay | follow | foreign | cost N | flood GID N\n", stderr);
+	fputs("usage: marked pool | kinds | relay | follow | foreign | cost N | flood GID N\n",
+	      stderr);
 	return 2;
 }

@@ -83,7 +83,8 @@ static const struct pattern *pattern_of(struct finder *finder, const char *name)
 		finder->text.size = 0;
 		request_name_pattern(&finder->text, name);
 		pattern = arena_alloc(&finder->arena, sizeof(*pattern));
-		pattern->text = intern_text(&finder->groups->patterns, buffer_string(&finder->text));
+		pattern->text =
+			intern_text(&finder->groups->patterns, buffer_string(&finder->text));
 		pattern->hash = XXH3_64bits(finder->text.bytes, finder->text.size);
 		map_put(&finder->patterns, (uintptr_t)name, pattern);
 	}
@@ -108,7 +109,8 @@ static void add_hops(struct finder *finder, const struct request *request)
 {
 	request_path(finder->set, request, false, &finder->path);
 	vec_for_each(segment, &finder->path)
-		if (segment->cause == CAUSE_RUNNING && segment->via && !strcmp(segment->via, "socket"))
+		if (segment->cause == CAUSE_RUNNING && segment->via &&
+		    !strcmp(segment->via, "socket"))
 			vec_push(&finder->calls, pattern_of(finder, segment->where)->hash);
 }
 

@@ -150,7 +150,9 @@ static void put_times(struct buffer *out, const struct thread_times *times)
 static void put_span(struct buffer *out, const struct request_set *set, const struct span *span,
 		     const struct span_account *account)
 {
-	static const char *const kinds[] = { NULL, NULL, "server", "client", "producer", "consumer" };
+	static const char *const kinds[] = {
+		NULL, NULL, "server", "client", "producer", "consumer"
+	};
 
 	put_id(out, "id", span->id);
 	if (span->parent) {

@@ -68,7 +68,9 @@ static void report_names(const struct request_set *set, struct report *report)
 	}
 	table_sort(table, "total_ns");
 	if (any_partial)
-		report_note(report, "Percentiles leave out partial requests, which lack an end or a beginning.");
+		report_note(
+			report,
+			"Percentiles leave out partial requests, which lack an end or a beginning.");
 	vec_free(&sums);
 	intern_free(&keys);
 }
@@ -79,12 +81,14 @@ static void put_repairs(struct table *table, u16 repairs)
 
 	for (enum repair repair = 0; repair < REPAIR_KINDS; repair++)
 		if (repairs & 1U << repair)
-			buffer_format(&text, "%s%s", text.size ? "," : "", repair_texts[repair].name);
+			buffer_format(&text, "%s%s", text.size ? "," : "",
+				      repair_texts[repair].name);
 	table_text(table, text.size ? buffer_string(&text) : NULL);
 }
 
-struct table *request_list_report(const struct request_set *set, const struct request_groups *groups,
-				  size_t most, struct report *report)
+struct table *request_list_report(const struct request_set *set,
+				  const struct request_groups *groups, size_t most,
+				  struct report *report)
 {
 	static const struct column columns[] = {
 		{ "id", "request", COLUMN_TEXT },
@@ -122,8 +126,9 @@ struct table *request_list_report(const struct request_set *set, const struct re
 		table_u64(table, !request_is_whole(request));
 		put_repairs(table, request->repairs);
 		table_text(table, group ? group->id : NULL);
-		table_u64_if(table, group && group->range.known,
-			     group && normal_range_excludes(&group->range, request_duration(request)));
+		table_u64_if(
+			table, group && group->range.known,
+			group && normal_range_excludes(&group->range, request_duration(request)));
 	}
 	return table;
 }

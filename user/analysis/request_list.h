@@ -9,7 +9,8 @@
 const struct request **requests_by_duration(const struct request_set *set);
 
 /* Adds "names" and "requests", the @most slowest, and returns the latter. @groups may be NULL. */
-struct table *request_list_report(const struct request_set *set, const struct request_groups *groups,
-				  size_t most, struct report *report);
+struct table *request_list_report(const struct request_set *set,
+				  const struct request_groups *groups, size_t most,
+				  struct report *report);
 
 #endif

@@ -120,8 +120,10 @@ static void enter_resource(struct otlp *otlp, const struct span *span)
 	put_text(out, "service.name", *span->service ? span->service : "unknown_service");
 	if (span->host < otlp->set->hosts.count)
 		put_text(out, "host.name", otlp->set->hosts.items[span->host].name);
-	buffer_text(out, "]},\"scopeSpans\":[{\"scope\":{\"name\":\"canopy\",\"version\":\"" CANOPY_VERSION
-			 "\"},\"spans\":[");
+	buffer_text(
+		out,
+		"]},\"scopeSpans\":[{\"scope\":{\"name\":\"canopy\",\"version\":\"" CANOPY_VERSION
+		"\"},\"spans\":[");
 	otlp->resource = span;
 }
 
@@ -156,8 +158,8 @@ static void put_span(struct otlp *otlp, const struct span *span, const struct sp
 	buffer_text(out, ",\"name\":");
 	escape_json(out, span->name, strlen(span->name));
 	buffer_format(out,
-		      ",\"kind\":%u,\"startTimeUnixNano\":\"%" PRIu64 "\",\"endTimeUnixNano\":\"%" PRIu64
-		      "\",\"attributes\":[",
+		      ",\"kind\":%u,\"startTimeUnixNano\":\"%" PRIu64
+		      "\",\"endTimeUnixNano\":\"%" PRIu64 "\",\"attributes\":[",
 		      span->kind, span->start_ns + to_wall_ns, span->end_ns + to_wall_ns);
 	put_labels(out, span);
 	put_account(otlp, account);

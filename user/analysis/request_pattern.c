@@ -8,7 +8,8 @@
 static bool is_uuid(const char *text)
 {
 	for (size_t i = 0; i < UUID_LENGTH; i++)
-		if (i == 8 || i == 13 || i == 18 || i == 23 ? text[i] != '-' : !isxdigit((u8)text[i]))
+		if (i == 8 || i == 13 || i == 18 || i == 23 ? text[i] != '-' :
+							      !isxdigit((u8)text[i]))
 			return false;
 	return true;
 }

@@ -46,8 +46,9 @@ static void add_side(struct contrasts *contrasts, struct request_set *set,
 		}
 		known = intern_add(&contrasts->keys, key.bytes, key.size);
 		if (known->id == contrasts->list.count)
-			vec_push(&contrasts->list,
-				 (struct contrast){ sum, sum->operation ? known->bytes + 1 : NULL });
+			vec_push(
+				&contrasts->list,
+				(struct contrast){ sum, sum->operation ? known->bytes + 1 : NULL });
 		contrasts->list.items[known->id].ns[side] += sum->ns;
 	}
 	vec_for_each(contrast, &contrasts->list)
@@ -63,8 +64,9 @@ static int most_excess_first(const void *left, const void *right)
 {
 	const struct contrast *a = left, *b = right;
 
-	return compare_of(excess(b), excess(a)) ?: compare_of(a->largest->cause, b->largest->cause) ?:
-						   strcmp(a->operation ?: "", b->operation ?: "");
+	return compare_of(excess(b), excess(a))				?:
+		       compare_of(a->largest->cause, b->largest->cause) ?:
+		       strcmp(a->operation ?: "", b->operation ?: "");
 }
 
 static size_t count_slow(const struct request_group *group)
@@ -79,7 +81,8 @@ static size_t count_slow(const struct request_group *group)
 }
 
 /* The tail is what lies above the range, or else the slowest twentieth. */
-static void put_tail(struct table *table, const struct request_group *group, struct request_set *set)
+static void put_tail(struct table *table, const struct request_group *group,
+		     struct request_set *set)
 {
 	static const struct column columns[] = {
 		{ "excess_ns", "the tail has", COLUMN_CHANGE },

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/span_account.h"
 
-/* Children are in order of their starts, unless skew was undone; one out of turn adds too little. */
+/* Children are in order of their starts, unless skew was undone; one out of turn adds too little.
+ */
 static u64 self_time(const struct span *span)
 {
 	u64 from = span->start_ns, self = 0;

@@ -59,8 +59,9 @@ static struct error *choose_by_id(struct choice *choice, const char *id)
 	if (!keep_ids(choice, id_is, id) && !keep_ids(choice, id_starts_with, id))
 		return error_new("there is no request '%s': 'canopy-read requests' lists them", id);
 	if (choice->count > 1)
-		return error_new("%zu requests start with '%s', such as %s and %s: give more of the id",
-				 choice->count, id, choice->requests[0]->id, choice->requests[1]->id);
+		return error_new(
+			"%zu requests start with '%s', such as %s and %s: give more of the id",
+			choice->count, id, choice->requests[0]->id, choice->requests[1]->id);
 	return NULL;
 }
 
@@ -152,7 +153,8 @@ static void write_text(struct sink *out, struct request_set *set, const struct c
 		report_find(report, "culprits")->flags |= TABLE_DATA_ONLY;
 	}
 	if (choice->shown < choice->count)
-		report_note(report, "The %zu slowest follow; --slowest N shows more.", choice->shown);
+		report_note(report, "The %zu slowest follow; --slowest N shows more.",
+			    choice->shown);
 	text_write_report(out, report);
 	for (size_t i = 0; i < choice->shown && !out->errnum; i++) {
 		request_path(set, choice->requests[i], true, &path);
@@ -184,7 +186,8 @@ static struct error *run(const struct args *args)
 	request_input_describe(&input, &report);
 	if (args->command && choice.requests[0]->root->origin == ORIGIN_COMMAND &&
 	    input.set.requests.count > 1)
-		report_note(&report, "%zu requests were marked meanwhile: --slowest N explains those.",
+		report_note(&report,
+			    "%zu requests were marked meanwhile: --slowest N explains those.",
 			    input.set.requests.count - 1);
 
 	TRY(sink_open(&out, NULL, 0));

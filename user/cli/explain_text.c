@@ -154,7 +154,9 @@ static void write_stack(struct writer *writer, const struct segment_stack *stack
 			continue;
 		}
 		left[kernel]--;
-		buffer_text(&writer->raw, !writer->raw.size ? "at " : skipped ? " <- ... " : " <- ");
+		buffer_text(&writer->raw, !writer->raw.size ? "at " :
+					  skipped	    ? " <- ... " :
+							      " <- ");
 		buffer_text(&writer->raw, stack->frames[i]);
 		skipped = false;
 	}
@@ -172,7 +174,8 @@ static void write_line(struct writer *writer, const struct digest_line *line)
 	buffer_format(&writer->raw, "  %+*.*f", writer->width, writer->decimals,
 		      offset / writer->unit_ns);
 	add_time(writer, writer->width + 2, segment->duration_ns);
-	buffer_format(&writer->raw, "  %-*s  ", (int)writer->cause_width, cause_names[segment->cause]);
+	buffer_format(&writer->raw, "  %-*s  ", (int)writer->cause_width,
+		      cause_names[segment->cause]);
 	indent = writer->raw.size;
 	page_put(&writer->page, notable ? PAGE_BOLD : NULL, take_text(writer));
 	add_story(writer, line);
@@ -232,7 +235,8 @@ static void write_totals(struct writer *writer, const struct segments *path)
 		page_paragraph(&writer->page, NULL, take_text(writer), 2);
 }
 
-static void put_span(struct table *table, const struct span *span, const struct span_account *account)
+static void put_span(struct table *table, const struct span *span,
+		     const struct span_account *account)
 {
 	const struct thread_times *times = &account->times;
 	const u64 states[] = { times->running_ns, times->runnable_ns, times->sleeping_ns,

@@ -37,8 +37,8 @@ static void add_command(struct request_input *input, u32 host)
 	span->failed = span->has_end && command->status;
 	if (span->failed) {
 		bool killed = WIFSIGNALED(command->status);
-		autofree char *number =
-			xformat("%d", killed ? WTERMSIG(command->status) : WEXITSTATUS(command->status));
+		autofree char *number = xformat("%d", killed ? WTERMSIG(command->status) :
+							       WEXITSTATUS(command->status));
 
 		request_add_label(&input->set, span, killed ? "signal" : "exit_status", number);
 	}
@@ -82,8 +82,8 @@ static void add_host(struct request_input *input, const struct input *source)
 
 	vec_push(&input->set.hosts,
 		 (struct request_host){ request_text(&input->set, info->host),
-					wall_ns ? (s64)(wall_ns - info->start_ns) : 0, info->start_ns,
-					info->end_ns });
+					wall_ns ? (s64)(wall_ns - info->start_ns) : 0,
+					info->start_ns, info->end_ns });
 	if (!input->window.known)
 		input->window = (struct report_window){ true, input_start_ns(source),
 							input_end_ns(source) };
@@ -106,7 +106,8 @@ static struct error *read_host(struct request_input *input, const struct args *a
 	const struct event *event;
 
 	vec_push(&input->hosts, source);
-	TRY(file ? input_adopt(source, args, file, &needs) : input_open(source, args, NULL, &needs));
+	TRY(file ? input_adopt(source, args, file, &needs) :
+		   input_open(source, args, NULL, &needs));
 	marks = request_marks_new(&input->set, host, trace_names(source->trace));
 	while ((event = trace_next(source->trace))) {
 		request_marks_feed(marks, event);
@@ -123,7 +124,8 @@ static struct error *read_host(struct request_input *input, const struct args *a
 	return NULL;
 }
 
-static struct error *read_path(struct request_input *input, const struct args *args, const char *path)
+static struct error *read_path(struct request_input *input, const struct args *args,
+			       const char *path)
 {
 	struct source_file *file;
 

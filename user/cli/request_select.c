@@ -7,9 +7,11 @@
 
 const struct option_spec request_options[] = {
 	{ "name", 0, OPTION_TEXT, "PATTERN", "only requests with such a name; may be repeated" },
-	{ "label", 0, OPTION_TEXT, "KEY=PATTERN", "only requests with such a label; may be repeated" },
+	{ "label", 0, OPTION_TEXT, "KEY=PATTERN",
+	  "only requests with such a label; may be repeated" },
 	{ "group", 0, OPTION_TEXT, "ID", "only one group of 'requests --groups'" },
-	{ "port", 0, OPTION_COUNT, "N", "infer requests from the turns of TCP connections to port N" },
+	{ "port", 0, OPTION_COUNT, "N",
+	  "infer requests from the turns of TCP connections to port N" },
 	{ "fix-skew", 0, OPTION_FLAG, NULL, "move spans whose clock is off, and say how far" },
 	{ 0 },
 };
@@ -78,7 +80,8 @@ static bool task_wanted(const struct selection *selection, const struct span *sp
 	if (!filter_picks_tasks(filter))
 		return true;
 	if (span->host != NO_HOST)
-		return filter_task(filter, trace_names(selection->input->hosts.items[span->host]->trace),
+		return filter_task(filter,
+				   trace_names(selection->input->hosts.items[span->host]->trace),
 				   span->tid, span->start_ns - span->host_offset_ns);
 	return !filter->pids.count && !filter->tids.count && !filter->cgroups.count &&
 	       filter_comm(filter, span->service);

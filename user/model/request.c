@@ -5,7 +5,8 @@
 #include "model/span_plan.h"
 
 const struct repair_text repair_texts[REPAIR_KINDS] = {
-	[REPAIR_UNFINISHED] = { "unfinished", "had no end: such a duration is a lower bound", true },
+	[REPAIR_UNFINISHED] = { "unfinished", "had no end: such a duration is a lower bound",
+				true },
 	[REPAIR_UNSTARTED] = { "unstarted", "had no beginning: such a duration is a lower bound",
 			       true },
 	[REPAIR_UNTIMED] = { "untimed", "had no time, and took it from children or parent", true },
@@ -76,8 +77,9 @@ struct span *request_add_simple(struct request_set *set, enum request_origin ori
 
 static int compare_place(const struct block *block, u32 host, u32 tid, u64 ns)
 {
-	return compare_of(block->host, host) ?: compare_of(block->tid, tid) ?:
-						       compare_of(block->start_ns, ns);
+	return compare_of(block->host, host)	   ?:
+		       compare_of(block->tid, tid) ?:
+						     compare_of(block->start_ns, ns);
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -100,8 +102,9 @@ const struct block *block_before(const struct block *blocks, size_t count, u32 h
 		else
 			high = middle;
 	}
-	return low && blocks[low - 1].host == host && blocks[low - 1].tid == tid ? &blocks[low - 1] :
-										   NULL;
+	return low && blocks[low - 1].host == host && blocks[low - 1].tid == tid ?
+		       &blocks[low - 1] :
+		       NULL;
 }
 
 const struct block *request_block_at(const struct request_set *set, u32 host, u32 tid, u64 ns)
@@ -244,5 +247,6 @@ int request_slowest_first(const void *left, const void *right)
 	const struct request *a = *(const struct request *const *)left;
 	const struct request *b = *(const struct request *const *)right;
 
-	return compare_of(request_duration(b), request_duration(a)) ?: compare_of(a->index, b->index);
+	return compare_of(request_duration(b), request_duration(a)) ?:
+								      compare_of(a->index, b->index);
 }

@@ -47,7 +47,8 @@ static struct span *get_span(struct request_marks *marks, const struct event *ev
 		return span;
 	span = request_add_span(marks->set, ORIGIN_MARKS);
 	span->trace = request_text(marks->set, format_trace_id(data->trace).text);
-	span->service = request_text(marks->set, process_name(marks->names, data->tid, event->ts_ns));
+	span->service =
+		request_text(marks->set, process_name(marks->names, data->tid, event->ts_ns));
 	span->id = data->span;
 	span->start_ns = event->ts_ns;
 	span->host = marks->host;
@@ -225,9 +226,10 @@ void request_marks_feed(struct request_marks *marks, const struct event *event)
  */
 static bool still_going(const struct request_marks *marks, const struct span *span, u64 end_ns)
 {
-	const struct canopy_task_entry *then = names_task(marks->names, span->end_tid, span->end_ns);
-	const struct canopy_task_entry *now = then ? names_task(marks->names, then->pid, end_ns - 1) :
-						     NULL;
+	const struct canopy_task_entry *then =
+		names_task(marks->names, span->end_tid, span->end_ns);
+	const struct canopy_task_entry *now =
+		then ? names_task(marks->names, then->pid, end_ns - 1) : NULL;
 
 	return !marks->last_loss_ns && now && now->start_ns <= span->end_ns &&
 	       now->space == then->space;
@@ -242,8 +244,7 @@ void request_marks_finish(struct request_marks *marks, u64 end_ns)
 		    still_going(marks, span, end_ns))
 			span->end_ns = max_of(span->end_ns, end_ns);
 	}
-	map_for_each(slot, &marks->blocks)
-		close_block(marks, slot->value, end_ns);
+	map_for_each(slot, &marks->blocks) close_block(marks, slot->value, end_ns);
 	span_tracker_free(&marks->tracker);
 	map_free(&marks->spans, NULL);
 	map_free(&marks->handoffs, NULL);

@@ -10,8 +10,9 @@
 #include "model/span_plan.h"
 
 const char *const cause_names[CAUSES] = {
-	"running",    "runnable",	"throttled",  "interrupt", "disk-queue", "disk-device", "timer", "network",
-	"retransmit", "receive-window", "congestion", "span",	   "unknown",
+	"running",     "runnable", "throttled", "interrupt",  "disk-queue",
+	"disk-device", "timer",	   "network",	"retransmit", "receive-window",
+	"congestion",  "span",	   "unknown",
 };
 
 const char segment_via_queue[] = "queue";
@@ -34,7 +35,8 @@ static bool same_but_for_time(const struct segment *a, const struct segment *b)
 {
 	return a->cause == b->cause && a->where == b->where && a->culprit == b->culprit &&
 	       a->via == b->via && a->detail == b->detail && a->stack == b->stack &&
-	       a->host == b->host && a->tid == b->tid && a->span == b->span && a->behind == b->behind;
+	       a->host == b->host && a->tid == b->tid && a->span == b->span &&
+	       a->behind == b->behind;
 }
 
 static void prepend(struct walk *walk, const struct segment *segment)
@@ -109,7 +111,8 @@ static bool starts_from_queue(const struct request *request, const struct block 
 	return !before || before->end_ns < block->start_ns;
 }
 
-/* Splits a segment of the kernel's wherever its thread changed spans, and says whose time it was. */
+/* Splits a segment of the kernel's wherever its thread changed spans, and says whose time it was.
+ */
 static void attribute(struct walk *walk, struct segment rest, const struct span *waiting,
 		      const char *via)
 {

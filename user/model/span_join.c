@@ -34,7 +34,8 @@ static void index_tasks(struct joiner *joiner, u32 host)
 		candidate = arena_alloc(&joiner->arena, sizeof(*candidate));
 		candidate->task = task;
 		candidate->host = host;
-		candidate->next = map_put(&joiner->by_inner_tid, task->inner_tid ?: task->tid, candidate);
+		candidate->next =
+			map_put(&joiner->by_inner_tid, task->inner_tid ?: task->tid, candidate);
 	}
 }
 
@@ -50,7 +51,8 @@ static s64 wall_offset_at(const struct joiner *joiner, u32 host, u64 wall_ns)
 
 static bool ran_near(const struct kernel_view *kernel, u32 host, u32 tid, u64 ns)
 {
-	struct thread_range range = { host, tid, ns - min_of(ns, CLOCK_SLACK_NS), ns + CLOCK_SLACK_NS };
+	struct thread_range range = { host, tid, ns - min_of(ns, CLOCK_SLACK_NS),
+				      ns + CLOCK_SLACK_NS };
 	struct thread_times times = { 0 };
 
 	if (!kernel->covers(kernel, &range))
@@ -75,7 +77,8 @@ static bool fits(const struct joiner *joiner, const struct thread_claim *claim,
 	if (ns < (s64)host->start_ns)
 		ns = (s64)(claim->span->end_ns - offset);
 	return ns >= (s64)host->start_ns && (u64)ns <= host->end_ns && (u64)ns >= life->born_ns &&
-	       (u64)ns < life->died_ns && ran_near(joiner->set->kernel, candidate->host, task->tid, ns);
+	       (u64)ns < life->died_ns &&
+	       ran_near(joiner->set->kernel, candidate->host, task->tid, ns);
 }
 
 /* A container has a host name of its own, so a name that differs rules nothing out. */
@@ -98,7 +101,8 @@ static bool join(const struct joiner *joiner, const struct thread_claim *claim)
 		return false;
 	claim->span->host = found[named]->host;
 	claim->span->tid = claim->span->end_tid = found[named]->task->tid;
-	claim->span->host_offset_ns = wall_offset_at(joiner, found[named]->host, claim->span->start_ns);
+	claim->span->host_offset_ns =
+		wall_offset_at(joiner, found[named]->host, claim->span->start_ns);
 	return true;
 }
 

@@ -73,7 +73,8 @@ static void take_sides(struct span **twins, size_t count)
 
 static void merge_times(struct span *span, const struct span *other)
 {
-	if (other->origin != span->origin || (span->origin == ORIGIN_MARKS && other->host != span->host))
+	if (other->origin != span->origin ||
+	    (span->origin == ORIGIN_MARKS && other->host != span->host))
 		return;
 	if (other->has_end || (!span->has_end && other->has_start)) {
 		span->end_ns = max_of(span->end_ns, other->end_ns);
@@ -106,7 +107,8 @@ static void merge(struct span *span, struct span *other)
 
 		other->points = point->next;
 		if (other->has_start)
-			point->offset_ns = (s64)(point->offset_ns + other->start_ns - span->start_ns);
+			point->offset_ns =
+				(s64)(point->offset_ns + other->start_ns - span->start_ns);
 		point->next = span->points;
 		span->points = point;
 	}
@@ -209,6 +211,11 @@ static bool is_true_root(const struct span *span)
 	       (span->has_start || span->origin != ORIGIN_MARKS);
 }
 
+static int root_rank(const struct span *span)
+{
+	return 2 * is_true_root(span) + (span->has_start || span->start_ns);
+}
+
 /* The earliest true root, or else the earliest of the spans without a parent. */
 static struct span *main_root(struct span **spans, size_t count)
 {
@@ -217,7 +224,7 @@ static struct span *main_root(struct span **spans, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		struct span *span = spans[i];
 
-		if (!span->parent && (!best || ((is_true_root(best) - is_true_root(span)) ?:
+		if (!span->parent && (!best || ((root_rank(best) - root_rank(span)) ?:
 							compare_starts(&span, &best)) < 0))
 			best = span;
 	}
@@ -383,7 +390,8 @@ void span_link_all(struct request_set *set)
 
 	vec_sort(&set->spans, compare_ids);
 	for (size_t first = 0, end; first < count; first = end) {
-		for (end = first + 1; end < count && spans[end]->trace == spans[first]->trace; end++)
+		for (end = first + 1; end < count && spans[end]->trace == spans[first]->trace;
+		     end++)
 			;
 		link_trace(set, spans + first, end - first, &tree);
 	}

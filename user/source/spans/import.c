@@ -6,6 +6,7 @@
 #include "source/spans/import.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 #include "base/escape.h"
 #include "base/notice.h"
@@ -43,8 +44,9 @@ static json_t *take_value(struct scanner *scanner)
 {
 	size_t left = min_of((size_t)(scanner->end - scanner->at), (size_t)INT_MAX);
 	json_error_t error;
-	json_t *value = json_loadb(scanner->at, left,
-				   JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+	json_t *value =
+		json_loadb(scanner->at, left,
+			   JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
 
 	scanner->at += min_of((size_t)max_of(error.position, 0), left);
 	if (!value)
@@ -184,8 +186,8 @@ static struct error *scan_documents(struct scanner *scanner, const char *name)
 	if (damaged && !whole)
 		return error_new("%s: %s", name, first_problem);
 	if (damaged)
-		notice(NOTICE_PARTIAL, "%s: passed over %" PRIu64 " damaged document%s; first, %s", name,
-		       damaged, damaged == 1 ? "" : "s", first_problem);
+		notice(NOTICE_PARTIAL, "%s: passed over %" PRIu64 " damaged document%s; first, %s",
+		       name, damaged, damaged == 1 ? "" : "s", first_problem);
 	return NULL;
 }
 
@@ -224,14 +226,14 @@ static struct error *judge(const struct scanner *scanner, const char *name)
 		return error_new("%s: this JSON has no OTLP, Jaeger or Zipkin v2 spans", name);
 	if (unread)
 		notice(NOTICE_PARTIAL,
-		       "%s: skipped %" PRIu64 " record%s without the ids or sensible times of a span",
+		       "%s: skipped %" PRIu64
+		       " record%s without the ids or sensible times of a span",
 		       name, unread, unread == 1 ? "" : "s");
 	return NULL;
 }
 
-struct error *spans_import(struct source_file *file, imported_span_taker *take, void *context)
+static struct error *import_text(struct text_input *input, imported_span_taker *take, void *context)
 {
-	scoped(text_close) struct text_input *input = text_adopt(file->name, file->fd, file->head, file->head_size);
 	scoped(buffer_free) struct buffer copy = { 0 };
 	struct scanner scanner = { .importer = { take, context } };
 	const char *name = text_name(input);
@@ -245,6 +247,24 @@ struct error *spans_import(struct source_file *file, imported_span_taker *take, 
 	err = scan_documents(&scanner, name) ?: judge(&scanner, name);
 	record_free(&scanner.importer);
 	return err ?: text_finish(input, scanner.importer.taken, "spans");
+}
+
+struct error *spans_import(struct source_file *file, imported_span_taker *take, void *context)
+{
+	scoped(source_closep) struct source_file *owned = file;
+	scoped(text_close) struct text_input *input = NULL;
+	scoped(buffer_free) struct buffer bytes = { 0 };
+	size_t got;
+
+	do {
+		TRY(source_read(owned, buffer_reserve(&bytes, SOURCE_HEAD_SIZE), SOURCE_HEAD_SIZE,
+				&got));
+		bytes.size += got;
+	} while (got == SOURCE_HEAD_SIZE);
+	lseek(file->fd, 0, SEEK_END);
+	input = text_adopt(file->name, file->fd, bytes.bytes, bytes.size);
+	buffer_free(&bytes);
+	return import_text(input, take, context);
 }
 
 /* Byte order marks, and the zeros of UTF-16, are passed over like white space. */

@@ -58,7 +58,8 @@ struct imported_span {
 
 typedef void imported_span_taker(const struct imported_span *span, void *context);
 
-/* Takes @file. One without a single span is an error; what cannot be read is counted in a notice. */
+/* Takes @file. One without a single span is an error; what cannot be read is counted in a notice.
+ */
 must_check struct error *spans_import(struct source_file *file, imported_span_taker *take,
 				      void *context);
 

@@ -21,7 +21,8 @@ static void read_parent(struct importer *importer, json_t *object)
 	span->parent_id = record_span_id(json_object_get(object, "parentSpanID"));
 	json_array_foreach(json_object_get(object, "references"), i, reference) {
 		u64 id = record_span_id(json_object_get(reference, "spanID"));
-		bool follows = !strcmp(json_text(json_object_get(reference, "refType")), "FOLLOWS_FROM");
+		bool follows =
+			!strcmp(json_text(json_object_get(reference, "refType")), "FOLLOWS_FROM");
 
 		if (!id || !record_same_trace(importer, json_object_get(reference, "traceID")) ||
 		    (follows && span->parent_id))
@@ -49,7 +50,8 @@ static const char *log_name(json_t *log)
 
 void jaeger_read_span(struct importer *importer, json_t *object, json_t *processes)
 {
-	json_t *process = json_object_get(processes, json_text(json_object_get(object, "processID")));
+	json_t *process =
+		json_object_get(processes, json_text(json_object_get(object, "processID")));
 	struct imported_span *span = record_start(importer, json_object_get(object, "traceID"),
 						  json_object_get(object, "spanID"));
 	json_t *log;

@@ -32,7 +32,8 @@ static enum imported_kind read_kind(json_t *kind)
 static void read_times(struct importer *importer, json_t *object)
 {
 	struct imported_span *span = &importer->span;
-	bool given = record_time(importer, json_member(object, "startTimeUnixNano"), 1, &span->start_ns);
+	bool given =
+		record_time(importer, json_member(object, "startTimeUnixNano"), 1, &span->start_ns);
 	const u64 one_year = UINT64_C(365) * 86400 * 1000000000;
 
 	record_time(importer, json_member(object, "endTimeUnixNano"), 1, &span->end_ns);
@@ -42,8 +43,8 @@ static void read_times(struct importer *importer, json_t *object)
 
 static void read_span(struct importer *importer, json_t *object, const char *service)
 {
-	struct imported_span *span =
-		record_start(importer, json_member(object, "traceId"), json_member(object, "spanId"));
+	struct imported_span *span = record_start(importer, json_member(object, "traceId"),
+						  json_member(object, "spanId"));
 	json_t *code = json_object_get(json_object_get(object, "status"), "code"), *event;
 	const char *reference;
 	size_t i;
@@ -54,8 +55,8 @@ static void read_span(struct importer *importer, json_t *object, const char *ser
 	span->kind = read_kind(json_object_get(object, "kind"));
 	span->failed = json_integer_value(code) == STATUS_ERROR ||
 		       !strcmp(json_text(code), "STATUS_CODE_ERROR");
-	span->remote_parent = json_integer_value(json_object_get(object, "flags")) &
-			      FLAG_PARENT_IS_REMOTE;
+	span->remote_parent =
+		json_integer_value(json_object_get(object, "flags")) & FLAG_PARENT_IS_REMOTE;
 	read_times(importer, object);
 	read_attributes(importer, &span->labels, object);
 	reference = imported_label(&span->labels, "opentracing.ref_type");
@@ -64,8 +65,9 @@ static void read_span(struct importer *importer, json_t *object, const char *ser
 		u64 ns;
 
 		if (record_time(importer, json_member(event, "timeUnixNano"), 1, &ns))
-			vec_push(&span->points, (struct imported_point){
-							json_text(json_object_get(event, "name")), ns });
+			vec_push(&span->points,
+				 (struct imported_point){ json_text(json_object_get(event, "name")),
+							  ns });
 	}
 	record_finish(importer);
 }

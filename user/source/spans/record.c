@@ -140,8 +140,8 @@ void record_interval(struct importer *importer, json_t *start, json_t *duration)
 	u64 length = 0;
 
 	span->has_start = record_time(importer, start, 1000, &span->start_ns);
-	span->has_end = (reversed || record_time(importer, duration, 1000, &length)) &&
-			span->has_start;
+	span->has_end =
+		(reversed || record_time(importer, duration, 1000, &length)) && span->has_start;
 	span->end_ns = span->start_ns + length - (reversed && span->start_ns);
 }
 
@@ -204,7 +204,8 @@ void record_finish(struct importer *importer)
 		importer->unusable++;
 		return;
 	}
-	span->failed |= (error && strcmp(error, "false") != 0) || (status && !strcmp(status, "ERROR"));
+	span->failed |=
+		(error && strcmp(error, "false") != 0) || (status && !strcmp(status, "ERROR"));
 	span->asynchronous |= span->kind == IMPORTED_CONSUMER;
 	importer->take(span, importer->context);
 	importer->taken++;

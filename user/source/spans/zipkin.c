@@ -23,8 +23,9 @@ void zipkin_read_span(struct importer *importer, json_t *object)
 		u64 ns;
 
 		if (record_time(importer, json_object_get(value, "timestamp"), 1000, &ns))
-			vec_push(&span->points, (struct imported_point){
-							json_text(json_object_get(value, "value")), ns });
+			vec_push(&span->points,
+				 (struct imported_point){
+					 json_text(json_object_get(value, "value")), ns });
 	}
 	record_finish(importer);
 }
