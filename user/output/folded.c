@@ -45,8 +45,10 @@ static size_t *spell_frames(struct buffer *names, const struct profile *profile,
 	return starts;
 }
 
-static void add_weight(struct buffer *line, double weight)
+static void add_weight(struct buffer *line, double weight, double quantum)
 {
+	if (quantum && weight)
+		weight = fmax(round(weight / quantum), 1);
 	buffer_char(line, ' ');
 	if (weight < 0x1p63 && (weight >= 1e9 || weight == floor(weight)))
 		buffer_decimal(line, (u64)llround(weight));
@@ -62,11 +64,6 @@ void folded_write(struct sink *out, const struct profile *profile, struct folded
 	autofree size_t *starts = spell_frames(&names, profile, style.annotate);
 	VEC(u32) stacks = { 0 };
 
-	if (style.counts && !profile->paired) {
-		memset(weights, 0, profile_stack_count(profile) * sizeof(*weights));
-		vec_for_each(sample, &profile->samples)
-			weights[sample->stack].after += sample->count;
-	}
 	vec_reserve(&stacks, profile_stack_count(profile));
 	for (u32 i = 0; i < profile_stack_count(profile); i++)
 		if (weights[i].before + weights[i].after > 0)
@@ -84,8 +81,8 @@ void folded_write(struct sink *out, const struct profile *profile, struct folded
 			buffer_add(&out->buffer, names.bytes + start[0], start[1] - start[0]);
 		}
 		if (profile->paired)
-			add_weight(&out->buffer, weights[*id].before);
-		add_weight(&out->buffer, weights[*id].after);
+			add_weight(&out->buffer, weights[*id].before, style.quantum);
+		add_weight(&out->buffer, weights[*id].after, style.quantum);
 		buffer_char(&out->buffer, '\n');
 		sink_drain(out);
 	}

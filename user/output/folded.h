@@ -12,7 +12,7 @@
 
 struct folded_style {
 	bool annotate; /* marks kinds with _[k], _[j] and _[i] */
-	bool counts; /* writes samples, not their weights */
+	double quantum; /* if not 0, weights are written as whole numbers of this, and at least 1 */
 };
 
 /* Stacks that differ only in their frames' kinds get a line each, unless a filter forgot those. */

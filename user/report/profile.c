@@ -41,6 +41,20 @@ u32 profile_labels(struct profile *profile, const struct profile_label *labels, 
 	return add_label_set(profile, set.bytes, set.size);
 }
 
+u32 profile_labels_with(struct profile *profile, u32 labels, const char *key, const char *value)
+{
+	scoped(buffer_free) struct buffer set = { 0 };
+
+	if (profile_label(profile, labels, key))
+		return labels;
+	if (labels)
+		buffer_add(&set, intern_get(&profile->label_sets, labels)->bytes,
+			   intern_get(&profile->label_sets, labels)->size);
+	buffer_add(&set, key, strlen(key) + 1);
+	buffer_add(&set, value, strlen(value) + 1);
+	return add_label_set(profile, set.bytes, set.size);
+}
+
 void profile_add(struct profile *profile, struct profile_sample sample)
 {
 	if (sample.count <= 0)
@@ -161,6 +175,14 @@ static void copy_samples(struct profile *into, const struct profile *from)
 		copy.labels = labels[copy.labels];
 		vec_push(&into->samples, copy);
 	}
+}
+
+void profile_copy(struct profile *to, const struct profile *from)
+{
+	*to = *from;
+	memset(&to->samples, 0, sizeof(to->samples));
+	to->frames = to->stacks = to->label_sets = (struct intern){ 0 };
+	copy_samples(to, from);
 }
 
 struct error *profile_merge(struct profile *into, struct profile *from)

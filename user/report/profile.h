@@ -86,6 +86,9 @@ u32 profile_frame(struct profile *profile, enum profile_frame_kind kind, const c
 u32 profile_stack(struct profile *profile, const u32 *frames, size_t depth);
 u32 profile_labels(struct profile *profile, const struct profile_label *labels, size_t count);
 
+/* The set with one more label, unless it has that key already. */
+u32 profile_labels_with(struct profile *profile, u32 labels, const char *key, const char *value);
+
 /* Ignores a sample with no weight. A count of 0 is taken as 1. */
 void profile_add(struct profile *profile, struct profile_sample sample);
 
@@ -153,6 +156,9 @@ bool profile_same_unit(const struct profile *a, const struct profile *b);
  * Fails, changing nothing, if the units differ.
  */
 must_check struct error *profile_merge(struct profile *into, struct profile *from);
+
+/* @to starts empty. */
+void profile_copy(struct profile *to, const struct profile *from);
 
 /*
  * Maps each frame of @from to one of @into, in an array for the caller to free.

@@ -274,7 +274,7 @@ struct error *stack_text_read(struct text_input *input, const struct stack_text_
 		return error_new(
 			"%s: this is perf's own format: convert it with 'perf script -i %s'",
 			text_name(input), text_name(input));
-	if (perf_script_recognise(input))
+	if (perf_script_recognise(head))
 		return perf_script_read(input, options->event, profile);
 	if (folded_has_two_columns(input))
 		notice(NOTICE_WARNING,
@@ -282,3 +282,17 @@ struct error *stack_text_read(struct text_input *input, const struct stack_text_
 		       text_name(input));
 	return read_columns(input, (double)options->period, profile, 1);
 }
+
+/* So that other verbs can say what the file is. flame takes any text that no format claims. */
+static bool recognise(const struct source_file *file)
+{
+	const char *head = (const char *)file->head;
+	size_t size = strcspn(head, "\r\n");
+	double weight;
+
+	return !strchr("{[", *head) && memchr(head, ';', size) && take_weight(head, &size, &weight);
+}
+
+static const struct source_format folded_format = { "folded stacks", SOURCE_PROFILE, 80,
+						    recognise };
+SOURCE_FORMAT(folded_format);

@@ -256,11 +256,9 @@ struct error *perf_script_read(struct text_input *input, const char *event, stru
 	return NULL;
 }
 
-bool perf_script_recognise(struct text_input *input)
+bool perf_script_recognise(const char *head)
 {
-	size_t size;
-	const char *head = text_peek(input, &size);
-	autofree char *copy = xstrndup(head, size);
+	autofree char *copy = xstrndup(head, TEXT_PEEK_SIZE);
 	struct perf_header header;
 	struct perf_frame frame;
 	bool after_header = false;
@@ -281,3 +279,12 @@ bool perf_script_recognise(struct text_input *input)
 	}
 	return false;
 }
+
+static bool recognise(const struct source_file *file)
+{
+	return !strchr("{[", *file->head) && perf_script_recognise((const char *)file->head);
+}
+
+static const struct source_format perf_format = { "the output of perf script", SOURCE_PROFILE, 70,
+						  recognise };
+SOURCE_FORMAT(perf_format);

@@ -26,7 +26,7 @@ must_check struct error *folded_read_two_columns(struct text_input *input,
 						 const struct stack_text_options *options,
 						 struct profile profiles[2]);
 
-bool perf_script_recognise(struct text_input *input);
+bool perf_script_recognise(const char *head);
 must_check struct error *perf_script_read(struct text_input *input, const char *event,
 					  struct profile *profile);
 

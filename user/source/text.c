@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "source/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/buffer.h"
 #include "base/notice.h"
 #include "base/units.h"
-#include "source/inflow.h"
 
 #define BLOCK_SIZE ((size_t)256 * 1024)
 #define LINE_LIMIT ((size_t)1 << 30)
@@ -23,9 +18,7 @@ enum encoding {
 };
 
 struct text_input {
-	char *name;
-	int owned_fd;
-	struct inflow *flow;
+	struct source_file *file;
 	enum encoding encoding;
 	u32 high_surrogate;
 	struct buffer text;
@@ -39,33 +32,27 @@ struct text_input {
 	char *first_skipped;
 };
 
-struct text_input *text_adopt(const char *name, int fd, const void *head, size_t size)
+struct text_input *text_adopt(struct source_file *file)
 {
 	struct text_input *input = xcalloc(1, sizeof(*input));
 
-	input->name = xstrdup(strcmp(name, "-") != 0 ? name : "standard input");
-	input->owned_fd = -1;
-	input->flow = inflow_new(fd, head, size);
+	input->file = file;
 	buffer_string(&input->text);
 	return input;
 }
 
 struct error *text_open(const char *path, struct text_input **input)
 {
-	bool named = strcmp(path, "-") != 0;
-	int fd = named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+	struct source_file *file;
 
-	if (fd < 0)
-		return error_system(errno, "%s", path);
-	*input = text_adopt(path, fd, NULL, 0);
-	if (named)
-		(*input)->owned_fd = fd;
+	TRY(source_open(path, &file));
+	*input = text_adopt(file);
 	return NULL;
 }
 
 const char *text_name(const struct text_input *input)
 {
-	return input->name;
+	return input->file->name;
 }
 
 /* Without a mark, UTF-16 shows as ASCII characters with a zero on the same side of each. */
@@ -131,7 +118,7 @@ static void read_block(struct text_input *input)
 	if (input->used)
 		memmove(text->bytes, text->bytes + input->used, text->size);
 	block = buffer_reserve(text, BLOCK_SIZE);
-	input->failure = inflow_read(input->flow, block, BLOCK_SIZE, &size);
+	input->failure = source_read(input->file, block, BLOCK_SIZE, &size);
 	input->ended = input->failure || size < BLOCK_SIZE;
 	if (first)
 		input->encoding = guess_encoding((u8 *)block, size);
@@ -181,7 +168,7 @@ static char *find_line_end(struct text_input *input)
 			return end;
 		/* The last line of a cut stream could be half a number. */
 		if (input->ended)
-			return searched && !inflow_was_cut(input->flow) ? start + searched : NULL;
+			return searched && !source_was_cut(input->file) ? start + searched : NULL;
 		if (searched > LINE_LIMIT) {
 			input->failure =
 				error_new("line %" PRIu64 " is longer than %s",
@@ -224,14 +211,14 @@ static struct error *take_failure(struct text_input *input)
 	struct error *err = input->failure;
 
 	input->failure = NULL;
-	return error_wrap(err, "%s", input->name);
+	return error_wrap(err, "%s", input->file->name);
 }
 
 struct error *text_rest(struct text_input *input, const char **text, size_t *size)
 {
 	while (!input->ended) {
 		if (unread(input) > REST_LIMIT)
-			return error_new("%s: more than %s of text: split it", input->name,
+			return error_new("%s: more than %s of text: split it", input->file->name,
 					 format_size(REST_LIMIT).text);
 		read_block(input);
 	}
@@ -254,17 +241,18 @@ void text_skip(struct text_input *input)
 struct error *text_finish(struct text_input *input, u64 used, const char *what)
 {
 	TRY(take_failure(input));
-	if (inflow_was_cut(input->flow))
-		notice(NOTICE_PARTIAL, "%s: the compressed data is cut short", input->name);
+	if (source_was_cut(input->file))
+		notice(NOTICE_PARTIAL, "%s: the compressed data is cut short", input->file->name);
 	if (!used && input->skipped)
-		return error_new("%s: no %s in it: cannot understand %s", input->name, what,
+		return error_new("%s: no %s in it: cannot understand %s", input->file->name, what,
 				 input->first_skipped);
 	if (!used)
-		return error_new("%s: no %s in it%s", input->name, what,
+		return error_new("%s: no %s in it%s", input->file->name, what,
 				 input->text.size || input->line_number ? "" : ": it is empty");
 	if (input->skipped)
-		notice(NOTICE_PARTIAL, "%s: skipped %" PRIu64 " %s %s", input->name, input->skipped,
-		       input->skipped == 1 ? "line," : "lines, the first at", input->first_skipped);
+		notice(NOTICE_PARTIAL, "%s: skipped %" PRIu64 " %s %s", input->file->name,
+		       input->skipped, input->skipped == 1 ? "line," : "lines, the first at",
+		       input->first_skipped);
 	return NULL;
 }
 
@@ -274,13 +262,10 @@ void text_close(struct text_input **input)
 
 	if (!closing)
 		return;
-	if (closing->owned_fd >= 0)
-		close(closing->owned_fd);
-	inflow_free(closing->flow);
+	source_close(closing->file);
 	buffer_free(&closing->text);
 	error_free(closing->failure);
 	free(closing->first_skipped);
-	free(closing->name);
 	free(closing);
 	*input = NULL;
 }

@@ -10,7 +10,7 @@
 #ifndef SOURCE_TEXT_H
 #define SOURCE_TEXT_H
 
-#include "base/error.h"
+#include "source/source.h"
 
 /* How much text_peek() shows, if there is that much. */
 #define TEXT_PEEK_SIZE ((size_t)64 * 1024)
@@ -20,8 +20,8 @@ struct text_input;
 /* "-" is standard input. */
 must_check struct error *text_open(const char *path, struct text_input **input);
 
-/* For a file of which @size bytes have been read already. @fd stays the caller's. */
-struct text_input *text_adopt(const char *name, int fd, const void *head, size_t size);
+/* Takes a file that has been opened and not yet read. */
+struct text_input *text_adopt(struct source_file *file);
 
 /* The path, or "standard input". */
 const char *text_name(const struct text_input *input);
