@@ -6,7 +6,6 @@
 #include "source/spans/import.h"
 
 #include <limits.h>
-#include <unistd.h>
 
 #include "base/escape.h"
 #include "base/notice.h"
@@ -251,19 +250,8 @@ static struct error *import_text(struct text_input *input, imported_span_taker *
 
 struct error *spans_import(struct source_file *file, imported_span_taker *take, void *context)
 {
-	scoped(source_closep) struct source_file *owned = file;
-	scoped(text_close) struct text_input *input = NULL;
-	scoped(buffer_free) struct buffer bytes = { 0 };
-	size_t got;
+	scoped(text_close) struct text_input *input = text_adopt(file);
 
-	do {
-		TRY(source_read(owned, buffer_reserve(&bytes, SOURCE_HEAD_SIZE), SOURCE_HEAD_SIZE,
-				&got));
-		bytes.size += got;
-	} while (got == SOURCE_HEAD_SIZE);
-	lseek(file->fd, 0, SEEK_END);
-	input = text_adopt(file->name, file->fd, bytes.bytes, bytes.size);
-	buffer_free(&bytes);
 	return import_text(input, take, context);
 }
 
