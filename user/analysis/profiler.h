@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Makes a profile of a trace as its events pass. Each stack starts with its
+ * thread's name, and has PROFILE_CUT wherever frames are missing.
+ *
+ * Time off the CPU is measured, not sampled, and ends in the function that asked
+ * to wait, not in the scheduler. In a wall profile a thread's measured time on
+ * the CPU is shared among its samples, so that its weights sum to its life.
+ */
+#ifndef ANALYSIS_PROFILER_H
+#define ANALYSIS_PROFILER_H
+
+#include "analysis/task_labels.h"
+#include "model/stack.h"
+
+enum profiler_mode {
+	PROFILER_ON_CPU,
+	PROFILER_OFF_CPU,
+	PROFILER_WALL,
+};
+
+struct profiler_options {
+	enum profiler_mode mode;
+	const char *event; /* a counter's name; NULL: the clock, or else the first met */
+	bool wakers; /* a wait ends in a frame that says what woke it */
+	struct task_choice choice;
+};
+
+struct profiler;
+
+/* @profile starts empty. It, @stacks and what @options point to must outlive the profiler. */
+struct profiler *profiler_new(struct trace *trace, struct stacks *stacks,
+			      const struct profiler_options *options, struct profile *profile);
+
+/* Takes every event, in order. */
+void profiler_feed(struct profiler *profiler, const struct event *event);
+
+/*
+ * Completes the profile, which covers @start_ns to @end_ns, and frees the
+ * profiler. Fails if the trace did not record what the options ask for.
+ */
+must_check struct error *profiler_finish(struct profiler *profiler, u64 start_ns, u64 end_ns);
+
+#endif

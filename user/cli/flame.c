@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/top.h"
+#include "base/notice.h"
+#include "cli/profile_input.h"
+#include "cli/show.h"
+#include "cli/stack_options.h"
+
+#define DEFAULT_ROWS 15
+
+static const struct option_spec flame_options[] = {
+	{ "merge-names", 0, OPTION_FLAG, NULL,
+	  "strip lambda numbers, addresses and hashes from names" },
+	{ "weights", 0, OPTION_FLAG, NULL,
+	  "fold a recording's nanoseconds or cycles, not its samples" },
+	{ "top", 'n', OPTION_COUNT, "N", "functions to list (15); 0 for all" },
+	{ 0 },
+};
+
+static char *default_title(const struct args *args)
+{
+	struct buffer title = { 0 };
+
+	if (args->inputs.count)
+		buffer_text(&title, strcmp(args->inputs.items[0], "-") != 0 ?
+					    basename(args->inputs.items[0]) :
+					    "Flame graph");
+	if (args->inputs.count > 1)
+		buffer_format(&title, " and %zu more", args->inputs.count - 1);
+	for (char **word = args->command; word && *word; word++)
+		buffer_format(&title, "%s%s", title.size ? " " : "", *word);
+	if (!title.size)
+		buffer_text(&title, "Flame graph");
+	return buffer_string(&title);
+}
+
+static struct error *write_profile(const struct profile_wish *wish, enum profile_form form,
+				   struct profile_input *input)
+{
+	scoped(report_free) struct report report = { .window = input->window };
+	autofree char *title = default_title(wish->args);
+
+	top_summarise(&input->profile, &report);
+	/* Pictures carry the notes themselves. */
+	if (form == FORM_FOLDED || form == FORM_PPROF)
+		vec_for_each(note, &report.notes)
+			notice(NOTICE_INFO, "%s", *note);
+	return profile_output(wish->args, input,
+			      &(struct flame_graph){ .profile = &input->profile,
+						     .title = args_text(wish->args, "title", title),
+						     .report = &report,
+						     .filter = &wish->filter });
+}
+
+static struct error *show_top(const struct profile_wish *wish, struct profile_input *input)
+{
+	scoped(report_free) struct report report = { "Profile", input->window };
+
+	profile_filter_apply(&wish->filter, &input->profile);
+	if (!input->profile.samples.count)
+		return error_new("the filters leave no stack");
+	top_summarise(&input->profile, &report);
+	top_functions(&input->profile, args_number(wish->args, "top", DEFAULT_ROWS), &report);
+	return show_report(wish->args, &report);
+}
+
+static struct error *run_flame(const struct args *args)
+{
+	scoped(profile_wish_free) struct profile_wish wish = { 0 };
+	scoped(profile_input_free) struct profile_input input = { 0 };
+	enum profile_form form;
+
+	TRY(show_check(args));
+	TRY(profile_output_form(args, &form));
+	if (form && (args_has(args, "json") || args_has(args, "csv")))
+		return error_usage("--json and --csv are for the table of functions, not for -o");
+	TRY(profile_wish_parse(&wish, args));
+	wish.filter.merge_generated = args_has(args, "merge-names");
+	TRY(profile_input_load(&input, &wish));
+	return form ? write_profile(&wish, form, &input) : show_top(&wish, &input);
+}
+
+static const struct verb flame = {
+	.name = "flame",
+	.section = VERB_ANALYSE,
+	.rank = 60,
+	.usage = "[INPUT...] [--off-cpu | --wall] [--folded | -o FILE.svg|.html] [-- CMD...]",
+	.summary = "where time goes: top functions and flame graphs",
+	.details =
+		"INPUT is a recording, a crash dump, folded stacks or the output of perf script.\n"
+		"Several are merged. With no output named, the top functions are listed.\n"
+		"\n"
+		"  canopy-read flame -o make.html -- make\n"
+		"  canopy-read flame app.canopy --off-cpu --wakers --comm nginx -o waits.svg\n"
+		"  perf script | canopy-read flame - --merge-names --folded\n",
+	.options = { profile_output_options, flame_options, profile_options, show_options,
+		     time_options, task_options, capture_options, stack_options },
+	.max_inputs = VERB_ANY_INPUTS,
+	.takes_command = true,
+	.run = run_flame,
+};
+VERB(flame);

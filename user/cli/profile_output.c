@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "cli/profile_input.h"
+#include "output/folded.h"
+#include "output/pprof.h"
+
+const struct option_spec profile_output_options[] = {
+	{ "output", 'o', OPTION_TEXT, "FILE", "write FILE.svg, .html, .folded or .pprof" },
+	{ "folded", 0, OPTION_FLAG, NULL, "write folded stacks" },
+	{ "format", 0, OPTION_TEXT, "NAME", "svg, html, folded or pprof, whatever FILE is called" },
+	{ "title", 0, OPTION_TEXT, "TEXT", "the graph's heading" },
+	{ "annotate", 0, OPTION_FLAG, NULL, "mark folded frames _[k]ernel, _[j]it and _[i]nlined" },
+	{ 0 },
+};
+
+static const struct {
+	const char *ending;
+	enum profile_form form;
+} endings[] = {
+	{ ".svg", FORM_SVG },	    { ".html", FORM_HTML },	   { ".htm", FORM_HTML },
+	{ ".folded", FORM_FOLDED }, { ".collapsed", FORM_FOLDED }, { ".txt", FORM_FOLDED },
+	{ ".pprof", FORM_PPROF },   { ".pb.gz", FORM_PPROF },
+};
+
+static struct error *refuse_overwriting_input(const struct args *args, const char *path)
+{
+	struct stat output, input;
+
+	if (stat(path, &output) || !S_ISREG(output.st_mode))
+		return NULL;
+	vec_for_each(name, &args->inputs)
+		if (!stat(*name, &input) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return error_usage("%s is an input, and would be overwritten", path);
+	return NULL;
+}
+
+struct error *profile_output_form(const struct args *args, enum profile_form *form)
+{
+	const char *path = args_text(args, "output", NULL);
+	const char *format = args_text(args, "format", args_has(args, "folded") ? "folded" : NULL);
+	enum profile_form by_name = FORM_NONE;
+
+	*form = FORM_NONE;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		size_t size = strlen(endings[i].ending);
+
+		if (format && !strcmp(format, endings[i].ending + 1))
+			*form = endings[i].form;
+		if (path && strlen(path) >= size &&
+		    !strcasecmp(path + strlen(path) - size, endings[i].ending))
+			by_name = endings[i].form;
+	}
+	if (format && !*form)
+		return error_usage("--format: '%s' is not svg, html, folded or pprof", format);
+	if (args_has(args, "folded") && (*form != FORM_FOLDED || by_name > FORM_FOLDED))
+		return error_usage("give --folded or another format, not both");
+	*form = *form ?: by_name;
+	if (path && !*form)
+		return error_usage(
+			"cannot tell what to write to '%s': end it in .svg, .html, .folded or .pprof, or give --format",
+			path);
+	if (*form && (!path || !strcmp(path, "-")) &&
+	    (args_has(args, "json") || args_has(args, "csv")))
+		return error_usage("only one thing can go to standard output: name a file with -o");
+	return path ? refuse_overwriting_input(args, path) : NULL;
+}
+
+/* A clock's samples are written as counts, which is what other tools expect. */
+static double folded_quantum(const struct args *args, const struct profile_input *input)
+{
+	const struct profile *profile = &input->profile;
+	struct profile_sum total = profile_total(profile);
+
+	if (!input->from_traces || args_has(args, "weights") ||
+	    (strcmp(profile->event, "cpu-clock") != 0 && strcmp(profile->event, "cycles") != 0))
+		return 0;
+	return total.weight / total.count;
+}
+
+struct error *profile_output(const struct args *args, struct profile_input *input,
+			     const struct flame_graph *graph)
+{
+	struct folded_style style = { args_has(args, "annotate") || input->profile.annotated,
+				      folded_quantum(args, input) };
+	struct profile_filter filter = *graph->filter;
+	struct error *err = NULL;
+	enum profile_form form;
+	struct sink out;
+
+	TRY(profile_output_form(args, &form));
+	filter.forget_kinds = form == FORM_FOLDED && !style.annotate;
+	if (form != FORM_HTML)
+		profile_filter_apply(&filter, &input->profile);
+	if (!input->profile.samples.count)
+		return error_new("the filters leave no stack");
+	TRY(sink_open(&out, args_text(args, "output", NULL), 0666));
+	if (form == FORM_FOLDED)
+		folded_write(&out, &input->profile, style);
+	else if (form == FORM_SVG)
+		flame_write_svg(&out, graph);
+	else if (form == FORM_HTML)
+		flame_write_html(&out, graph);
+	else if (out.terminal)
+		err = error_usage("pprof's format is binary: name a file with -o");
+	else
+		err = pprof_write(&out, &input->profile, input->wall_ns);
+	return error_first(err, sink_close(&out));
+}
