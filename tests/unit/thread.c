@@ -160,6 +160,15 @@ START_TEST(a_thread_blocked_throughout_is_told)
 }
 END_TEST
 
+START_TEST(a_task_that_died_before_the_window_is_not_kept_alive)
+{
+	begin();
+	PLANT_ENTRY(b, 10, 130, task, .tid = 10, .start_ns = 10);
+	run();
+	assert_story(10, "unknown <100-130");
+}
+END_TEST
+
 START_TEST(early_wake_ups)
 {
 	begin();
@@ -400,7 +409,8 @@ START_TEST(a_narrower_window_clips)
 END_TEST
 
 UNIT_SUITE(thread, first_sightings_reach_back_to_the_start, a_thread_blocked_throughout_is_told,
-	   early_wake_ups, a_disk_wake_up_names_its_request, a_reused_tid_is_another_thread,
+	   a_task_that_died_before_the_window_is_not_kept_alive, early_wake_ups,
+	   a_disk_wake_up_names_its_request, a_reused_tid_is_another_thread,
 	   a_reused_tid_is_another_thread_with_exit_and_fork_lost,
 	   a_gap_spares_only_threads_on_other_cpus, time_with_the_group_off_is_unknown,
 	   throttles_nest_and_bind_descendants_on_one_cpu, a_throttle_older_than_the_window,

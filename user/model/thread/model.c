@@ -203,9 +203,8 @@ void thread_model_cut(struct thread_model *model, u64 time_ns)
 {
 	gap_review(model, time_ns);
 	time_ns = model->now_ns;
-	if (model->blind)
-		tasks_sweep(model, time_ns, false);
 	settle(model);
+	tasks_sweep(model, time_ns, false);
 
 	map_for_each(slot, &model->tasks)
 	{

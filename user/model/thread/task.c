@@ -66,19 +66,26 @@ struct task *task_new(struct thread_model *model, u32 tid, u64 now_ns)
 	return task;
 }
 
+/* When a task with this tid was last seen to die, if that is still remembered; else 0. */
+static u64 last_death(const struct thread_model *model, u32 tid)
+{
+	size_t slot = tid % RECENT_DEATHS;
+
+	return model->deaths[slot].tid == tid ? model->deaths[slot].time_ns : 0;
+}
+
 /* Meets a task that no fork has announced. */
 static struct task *task_meet(struct thread_model *model, u32 tid, u64 now_ns)
 {
 	struct task *task = task_new(model, tid, now_ns);
 	u64 made_ns = task->thread.start_ns;
 	u64 since_ns = task->thread.named_ns ? max_of(model->start_ns, made_ns) : model->sight_ns;
-	bool revenant = model->deaths[tid % RECENT_DEATHS].tid == tid;
+	u64 died_ns = last_death(model, tid);
 
 	/* A zombie can still sleep and run. Its time until then is already told. */
-	if (revenant)
-		since_ns = max_of(since_ns, model->deaths[tid % RECENT_DEATHS].time_ns);
+	since_ns = max_of(since_ns, died_ns);
 	interval_begin(model, task, THREAD_UNKNOWN, min_of(since_ns, now_ns));
-	if (model->blind || (revenant && since_ns > model->sight_ns))
+	if (model->blind || died_ns > model->sight_ns)
 		return task;
 
 	if (task->open.start_ns < model->sight_ns) {
@@ -180,12 +187,13 @@ void tasks_seed(struct thread_model *model, u64 made_from_ns, u64 now_ns)
 		const struct lifetime *life = lifetime_of(entry);
 
 		if (entry->tid && life->born_ns <= now_ns && life->died_ns > now_ns &&
-		    entry->start_ns >= made_from_ns && !map_get(&model->tasks, entry->tid))
+		    entry->start_ns >= made_from_ns && !map_get(&model->tasks, entry->tid) &&
+		    last_death(model, entry->tid) <= entry->start_ns)
 			task_meet(model, entry->tid, now_ns);
 	}
 }
 
-/* Ends the tasks that died while the model was blind. Of a nameless one, it cannot tell. */
+/* Ends the tasks that died out of sight. Of a nameless one, it cannot tell. */
 void tasks_sweep(struct thread_model *model, u64 now_ns, bool nameless_too)
 {
 	VEC(struct task *) dead = { 0 };

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Why one wait for a CPU was long: who ran instead, and whether another CPU was idle. */
+#ifndef ANALYSIS_SCHED_WAIT_H
+#define ANALYSIS_SCHED_WAIT_H
+
+#include "analysis/outliers.h"
+#include "model/thread.h"
+
+struct outliers slow_waits_new(const struct analysis_setup *setup);
+
+/* Call it from the model's interval callback, while the CPUs' history is at hand. */
+void slow_waits_offer(struct outliers *waits, struct thread_model *model,
+		      const struct thread_interval *wait);
+void slow_waits_report(struct outliers *waits, struct report *report);
+
+/* "irq 24 (nvme0q1)", "softirq NET_RX", "local timer"; for the caller to free. */
+char *interrupt_label(const struct names *names, enum cpu_activity activity, u32 number, u64 ts_ns);
+
+#endif

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/functions.h"
+
+#include "cli/summary.h"
+
+static const struct option_spec options[] = {
+	{ "function", 'f', OPTION_TEXT, "NAME",
+	  "probe, or report only, this function; repeatable" },
+	{ 0 },
+};
+
+static struct error *run(const struct args *args)
+{
+	scoped(buffer_free) struct buffer events = { 0 };
+	struct analysis analysis = functions_analysis;
+	VEC(const char *) wanted = { 0 };
+	const char *name;
+	struct error *err;
+
+	if (!args_has(args, "function")) {
+		if (!input_path(args) && !args_has(args, "events"))
+			return error_usage("name a kernel function to probe, as in -f vfs_read");
+		return summary_run(args, &analysis, NULL);
+	}
+
+	buffer_text(&events, "sched");
+	while ((name = args_nth(args, "function", wanted.count))) {
+		buffer_format(&events, ",kprobe:%s", name);
+		vec_push(&wanted, name);
+		if (!*name || strchr(name, ',')) {
+			vec_free(&wanted);
+			return error_usage("--function: '%s' is not one function's name", name);
+		}
+	}
+	vec_push(&wanted, NULL);
+	analysis.events = buffer_string(&events);
+	err = summary_run(args, &analysis, wanted.items);
+	vec_free(&wanted);
+	return err;
+}
+
+static const struct verb functions_verb = {
+	.name = "functions",
+	.rank = 50,
+	.summary = "latency, arguments and results of any kernel function",
+	.details = "-f NAME stands for --events sched,kprobe:NAME when capturing.\n"
+		   "--by takes function (the default), or thread, process, comm, cgroup or cpu\n"
+		   "for a row for each function of each.\n"
+		   "\n"
+		   "  canopy-read functions -f vfs_fsync_range --duration 10s --over 50ms\n"
+		   "  canopy-read record --events sched,kprobe:vfs_read -o run.trace -- make\n"
+		   "  canopy-read functions run.trace --by comm\n",
+	SUMMARY_VERB(options),
+	.run = run,
+};
+VERB(functions_verb);
