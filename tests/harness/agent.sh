@@ -9,7 +9,7 @@ loaded_modules() {
 	local name rest
 
 	while read -r name rest; do
-		[[ $rest != *${1:-}* ]] || echo "$name"
+		[[ $rest != *"${1:-}"* ]] || echo "$name"
 	done </proc/modules
 }
 
