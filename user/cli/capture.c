@@ -10,6 +10,10 @@
 #include "base/notice.h"
 #include "base/units.h"
 #include "source/device.h"
+#include "source/sockets.h"
+#include "symbol/kallsyms.h"
+#include "trace/feed.h"
+#include "trace/meaning.h"
 
 #define GRACE_NS (2 * NS_PER_S)
 
@@ -21,7 +25,7 @@ static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
 struct capture {
 	struct trace *trace;
 	struct trace_command command;
-	bool command_keeps_stdout;
+	bool command_keeps_stdout, lists_sockets;
 	volatile pid_t child;
 	u64 spawned_at;
 	volatile u64 exited_at; /* both on now_ns() */
@@ -31,14 +35,19 @@ struct capture {
 static struct capture *volatile running;
 static volatile u64 interrupted_at;
 
+/* clang-format off */
+#define SELECTION_OPTIONS \
+	{ "events", 'e', OPTION_TEXT, "LIST", "default, sched, block, tcp, sample[:COUNTER], log, " \
+	  "irq, syscall, offcpu, socket, kprobe:FUNCTION" }, \
+	{ "freq", 'F', OPTION_COUNT, "HZ", "stack samples a second on each CPU (default 99)" }, \
+	{ "stack-bytes", 0, OPTION_SIZE, "N", "user stack to copy for unwinding; 0: frame pointers only" }
+/* clang-format on */
+
+const struct option_spec selection_options[] = { SELECTION_OPTIONS, { 0 } };
+
 const struct option_spec capture_options[] = {
-	{ "events", 'e', OPTION_TEXT, "LIST",
-	  "groups to record: default, sched, block, tcp, sample[:COUNTER], log, irq, syscall, "
-	  "offcpu, socket, kprobe:FUNCTION" },
+	SELECTION_OPTIONS,
 	{ "duration", 'd', OPTION_DURATION, "T", "end a capture after this long" },
-	{ "freq", 'F', OPTION_COUNT, "HZ", "stack samples a second on each CPU (default 99)" },
-	{ "stack-bytes", 0, OPTION_SIZE, "N",
-	  "user stack to copy for unwinding; 0 follows frame pointers only" },
 	{ 0 },
 };
 
@@ -117,6 +126,8 @@ static struct error *start_command(void *context, u64 start_ns)
 	pid_t child = 0;
 	int errnum;
 
+	if (!command->argv)
+		return NULL;
 	posix_spawn_file_actions_init(&actions);
 	if (!capture->command_keeps_stdout)
 		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
@@ -157,9 +168,8 @@ static void reap_command(struct capture *capture)
 	}
 }
 
-static struct error *finish_command(void *context, u64 end_ns)
+static void finish_command(struct capture *capture, u64 end_ns)
 {
-	struct capture *capture = context;
 	struct trace_command *command = &capture->command;
 	u64 exited_at = capture->exited_at;
 
@@ -176,12 +186,68 @@ static struct error *finish_command(void *context, u64 end_ns)
 	else if (WEXITSTATUS(command->status))
 		notice(NOTICE_WARNING, "%s exited with status %d", *command->argv,
 		       WEXITSTATUS(command->status));
+}
+
+static struct error *finish_capture(void *context, u64 end_ns)
+{
+	struct capture *capture = context;
+	struct buffer sockets = { 0 };
+
+	if (capture->lists_sockets)
+		sockets_list(&sockets);
+	sockets_attach(capture->trace, &sockets);
+	if (capture->command.argv)
+		finish_command(capture, end_ns);
+	return NULL;
+}
+
+/* NULL if they are hidden: whoever names stacks says so. */
+static struct kallsyms *read_kernel_symbols(void)
+{
+	struct kallsyms *table = kallsyms_new();
+	struct error *err = kallsyms_read_text(table, "/proc/kallsyms");
+
+	if (!err)
+		return table;
+	error_free(err);
+	kallsyms_free(table);
+	return NULL;
+}
+
+/*
+ * A command can wait for slow work, which then stays out of the window. Any
+ * other capture starts at once: what it is meant to see may be happening now.
+ */
+static struct error *open_window(struct capture *capture, const struct selection *selection,
+				 u64 duration_ns)
+{
+	u32 groups = meaning_parse_groups(selection->events);
+	scoped(buffer_free) struct buffer sockets = { 0 };
+	struct kallsyms *symbols = NULL;
+	struct device_usage usage;
+	struct error *err;
+
+	TRY(device_usage(&usage));
+	if (capture->command.argv && groups & (CANOPY_GROUP_SAMPLE | CANOPY_GROUP_OFFCPU))
+		symbols = read_kernel_symbols();
+	capture->lists_sockets &= !!(groups & CANOPY_GROUP_TCP);
+	if (capture->lists_sockets)
+		sockets_list(&sockets);
+	err = device_follow(selection, duration_ns, &capture->trace);
+	if (err) {
+		kallsyms_free(symbols);
+		return err;
+	}
+	feed_kallsyms(capture->trace, symbols, kallsyms_free);
+	sockets_attach(capture->trace, &sockets);
+	trace_around(capture->trace, start_command, finish_capture, capture);
 	return NULL;
 }
 
 struct error *capture_start(struct capture **capture, struct trace **trace, const struct args *args,
 			    const struct input_needs *needs)
 {
+	struct capture *own;
 	struct selection selection;
 	struct error *err;
 	sigset_t before;
@@ -189,17 +255,19 @@ struct error *capture_start(struct capture **capture, struct trace **trace, cons
 	TRY(capture_selection(&selection, args, needs));
 	if (!args_number(args, "duration", 1))
 		return error_usage("--duration must be more than 0");
+	own = xcalloc(1, sizeof(*own));
+	own->command.argv = args->command;
+	own->command_keeps_stdout = needs->command_keeps_stdout;
+	own->lists_sockets = !needs->no_socket_list;
 	/* A signal that comes once the events are armed must end the capture cleanly. */
 	block_signals(&before);
-	err = device_follow(&selection, args_number(args, "duration", 0), trace);
-	if (!err) {
-		*capture = xcalloc(1, sizeof(**capture));
-		(*capture)->trace = *trace;
-		(*capture)->command.argv = args->command;
-		(*capture)->command_keeps_stdout = needs->command_keeps_stdout;
-		take_signals(*capture);
-		if (args->command)
-			trace_around(*trace, start_command, finish_command, *capture);
+	err = open_window(own, &selection, args_number(args, "duration", 0));
+	if (err) {
+		free(own);
+	} else {
+		take_signals(own);
+		*capture = own;
+		*trace = own->trace;
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return err;

@@ -9,6 +9,8 @@
 #include "cli/input.h"
 #include "source/control.h"
 
+extern const struct option_spec selection_options[]; /* capture_options less --duration */
+
 /* What --events, --freq and --stack-bytes ask for, over the verb's own wishes. */
 must_check struct error *capture_selection(struct selection *selection, const struct args *args,
 					   const struct input_needs *needs);

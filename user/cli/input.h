@@ -34,6 +34,7 @@ struct input_needs {
 	u32 stack_bytes;
 	bool rewind; /* a capture or a pipe goes through a temporary file first */
 	bool ragged; /* see trace_keep_ragged() */
+	bool no_socket_list; /* silent connections do not matter: see trace/socket_list.h */
 	bool command_keeps_stdout; /* no results go there, so CMD's need not go to stderr */
 };
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/input.h"
 #include "cli/stack_options.h"
+#include "source/sockets.h"
 
 static const struct option_spec output_options[] = {
 	{ "output", 'o', OPTION_TEXT, "FILE", "the recording to write; - is standard output" },
@@ -17,6 +18,7 @@ static const struct option_spec oops_options[] = {
 
 static struct error *save(struct input *input, const char *path)
 {
+	struct trace_sampling sampling;
 	struct writer_totals totals;
 
 	TRY(input_save(input, path, &totals));
@@ -24,6 +26,12 @@ static struct error *save(struct input *input, const char *path)
 	       totals.events, format_duration(input_end_ns(input) - input_start_ns(input)).text,
 	       strcmp(path, "-") ? path : "standard output", format_size(totals.file_bytes).text,
 	       totals.lost);
+	sampling = trace_sampling(input->trace);
+	if (sampling.counter == CANOPY_COUNTER_CPU_CLOCK)
+		notice(NOTICE_INFO,
+		       "stacks were sampled by a timer (cpu-clock), not by the PMU: "
+		       "%u Hz asked, %.1f achieved",
+		       sampling.asked_hz, sampling.achieved_hz);
 	return NULL;
 }
 
@@ -82,6 +90,7 @@ static struct error *run_snapshot(const struct args *args)
 {
 	const char *path = args_text(args, "output", NULL);
 	scoped(input_close) struct input input = { 0 };
+	struct buffer sockets = { 0 };
 	const struct trace_info *info;
 
 	if (!path)
@@ -91,6 +100,10 @@ static struct error *run_snapshot(const struct args *args)
 	if (!trace_groups_ever(input.trace, 0, info->end_ns))
 		return error_new("there is no history, as the recorder has not been armed: "
 				 "start it with 'canopy-read arm'");
+	if (info->origin != TRACE_OOPS &&
+	    trace_groups_always(input.trace, info->end_ns, info->end_ns) & CANOPY_GROUP_TCP)
+		sockets_list(&sockets);
+	sockets_attach(input.trace, &sockets);
 	TRY(save(&input, path));
 	if (info->oops_ns && info->origin != TRACE_OOPS)
 		notice(NOTICE_INFO,

@@ -72,7 +72,7 @@ static void close_stream(struct stream *stream)
 
 static struct error *run_stream(const struct args *args)
 {
-	static const struct input_needs needs = { .ragged = true };
+	static const struct input_needs needs = { .ragged = true, .no_socket_list = true };
 	scoped(close_stream) struct stream stream = { 0 };
 	struct stacks *stacks;
 

@@ -244,9 +244,9 @@ void feed_end(struct trace *trace, u64 end_ns)
 		trace->reached_ns = trace->info.end_ns + 1;
 }
 
-bool feed_should_stop(const struct trace *trace)
+u64 feed_stopped_at(const struct trace *trace)
 {
-	return trace->stop_asked;
+	return trace->stopped_at;
 }
 
 bool feed_wants_snapshots(struct trace *trace)

@@ -95,8 +95,10 @@ void feed_slice(struct trace *trace, struct slice *slice);
 void feed_reached(struct trace *trace, u64 ts_ns);
 void feed_end(struct trace *trace, u64 end_ns);
 
-/* What trace_stop() and trace_request_snapshots() asked for. The second asks once. */
-bool feed_should_stop(const struct trace *trace);
+/* The raw time of trace_stop(), or 0. */
+u64 feed_stopped_at(const struct trace *trace);
+
+/* True once for each trace_request_snapshots(). */
 bool feed_wants_snapshots(struct trace *trace);
 
 #endif

@@ -3,8 +3,6 @@
 #ifndef TRACE_STATE_H
 #define TRACE_STATE_H
 
-#include <signal.h>
-
 #include "trace/feed.h"
 #include "trace/name_store.h"
 #include "trace/schema.h"
@@ -57,7 +55,7 @@ struct trace {
 	bool ragged, begun, ended;
 	struct feed_counts counts;
 	struct error *failure;
-	volatile sig_atomic_t stop_asked;
+	volatile u64 stopped_at; /* raw */
 	bool snapshots_asked;
 	u64 forget_age_ns;
 

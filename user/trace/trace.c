@@ -116,7 +116,8 @@ u64 trace_now_ns(const struct trace *trace)
 
 void trace_stop(struct trace *trace)
 {
-	trace->stop_asked = true;
+	if (!trace->stopped_at && trace->ops->now)
+		trace->stopped_at = trace->ops->now(trace->source);
 }
 
 void trace_request_snapshots(struct trace *trace)
@@ -200,6 +201,31 @@ bool trace_lacks_hook(const struct trace *trace, const char *hook)
 		}
 	}
 	return false;
+}
+
+struct trace_sampling trace_sampling(const struct trace *trace)
+{
+	const struct lineage *all = captures(trace);
+	struct trace_sampling sampling = { 0 };
+	double ticks = 0, cpu_ns = 0;
+
+	vec_for_each(name, &all->names) {
+		const struct canopy_capture_entry *capture = capture_of(*name);
+
+		if (!capture->sample_counter || capture->sample_hz < sampling.asked_hz ||
+		    (*name)->life.died_ns <= trace->info.start_ns ||
+		    (*name)->life.born_ns > trace->info.end_ns)
+			continue;
+		if (capture->sample_hz > sampling.asked_hz)
+			ticks = cpu_ns = 0;
+		sampling.counter = capture->sample_counter;
+		sampling.asked_hz = capture->sample_hz;
+		ticks += (double)capture->sample_ticks;
+		cpu_ns += (double)capture->sample_cpu_ns;
+	}
+	if (cpu_ns > 0)
+		sampling.achieved_hz = ticks * 1e9 / cpu_ns;
+	return sampling;
 }
 
 u64 trace_wall_ns(const struct trace *trace, u64 ts_ns)

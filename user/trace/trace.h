@@ -139,6 +139,15 @@ u32 trace_groups_always(const struct trace *trace, u64 from_ns, u64 to_ns);
 /* Whether a hook was missing at any time; "" asks about none. */
 bool trace_lacks_hook(const struct trace *trace, const char *hook);
 
+/* How stacks were sampled in the window. All zero if they were not. */
+struct trace_sampling {
+	u32 counter; /* enum canopy_counter: cpu-clock where there is no PMU */
+	u32 asked_hz; /* the highest */
+	double achieved_hz; /* for each second of a CPU's time; 0 if not known */
+};
+
+struct trace_sampling trace_sampling(const struct trace *trace);
+
 /* CLOCK_REALTIME at @ts_ns, or 0 if it is not known. */
 u64 trace_wall_ns(const struct trace *trace, u64 ts_ns);
 

@@ -104,7 +104,7 @@ static void flush_near_end(struct recorder *recorder, struct trace *trace)
 	const struct module_memory *memory = &recorder->memory;
 
 	if (recorder->flushed || !memory->ops->flush ||
-	    (!feed_should_stop(trace) && trace_now_ns(trace) + FLUSH_AHEAD_NS < recorder->end_ns))
+	    (!feed_stopped_at(trace) && trace_now_ns(trace) + FLUSH_AHEAD_NS < recorder->end_ns))
 		return;
 	recorder->flushed = true;
 	memory->ops->flush(memory->context);
@@ -112,10 +112,15 @@ static void flush_near_end(struct recorder *recorder, struct trace *trace)
 
 static void notice_end(struct recorder *recorder, struct trace *trace, u64 present_ns)
 {
-	if (recorder->stopping || (!feed_should_stop(trace) && present_ns < recorder->end_ns))
+	u64 stopped_at = feed_stopped_at(trace), end_ns = present_ns;
+
+	if (recorder->stopping || (!stopped_at && present_ns < recorder->end_ns))
 		return;
 	recorder->stopping = true;
-	recorder->end_ns = min_of(recorder->end_ns, present_ns);
+	/* The window takes in the flush, unless the reader was too busy to make it promptly. */
+	if (stopped_at && present_ns > feed_ns(trace, stopped_at) + FLUSH_AHEAD_NS)
+		end_ns = max_of(feed_ns(trace, stopped_at), recorder->reached_ns);
+	recorder->end_ns = min_of(recorder->end_ns, end_ns);
 	recorder_snapshot(recorder, trace, SNAPSHOT_LAST, present_ns);
 }
 
@@ -123,9 +128,9 @@ struct error *follow_advance(void *source, struct trace *trace)
 {
 	struct recorder *recorder = source;
 	struct slice *slices;
-	u64 now, reached_ns;
+	u64 now;
 
-	if (!recorder->behind && (recorder->stopping || !feed_should_stop(trace)))
+	if (!recorder->behind && (recorder->stopping || !feed_stopped_at(trace)))
 		TRY(recorder->memory.ops->wait(recorder->memory.context));
 	flush_near_end(recorder, trace);
 	now = raw_now(recorder);
@@ -142,10 +147,10 @@ struct error *follow_advance(void *source, struct trace *trace)
 	recorder_feed(recorder, trace, slices);
 	recorder->drained_at = now;
 
-	reached_ns = time_reached(recorder, trace, now);
-	if (recorder->stopping && reached_ns > recorder->end_ns)
+	recorder->reached_ns = time_reached(recorder, trace, now);
+	if (recorder->stopping && recorder->reached_ns > recorder->end_ns)
 		feed_end(trace, recorder->end_ns);
 	else
-		feed_reached(trace, min_of(reached_ns, recorder->end_ns));
+		feed_reached(trace, min_of(recorder->reached_ns, recorder->end_ns));
 	return NULL;
 }
