@@ -15,6 +15,7 @@ struct ranking {
 	struct function_sums *sampled; /* without what was measured, which has no error */
 	struct profile_sum whole;
 	struct profile_sum whole_sampled;
+	enum column_type type; /* of weights */
 	bool by_total;
 };
 
@@ -138,15 +139,28 @@ static int heavier_first(const void *a, const void *b, void *data)
 			      profile_frame_name(ranking->profile, right));
 }
 
-static void add_columns(struct table *table, const struct profile *profile,
-			const char *const keys[3], bool sampled)
+static enum column_type weight_type(const struct profile *profile)
 {
-	enum column_type type = profile->unit == PROFILE_NS ? COLUMN_DURATION : COLUMN_NUMBER;
+	if (profile_total(profile).weight >= 0x1p63)
+		return COLUMN_NUMBER;
+	if (profile->unit == PROFILE_NS)
+		return COLUMN_DURATION;
+	vec_for_each(sample, &profile->samples)
+		if (sample->weight != floor(sample->weight))
+			return COLUMN_NUMBER;
+	return COLUMN_COUNT;
+}
+
+static void add_columns(struct table *table, const struct ranking *ranking,
+			const char *const keys[3])
+{
+	const struct profile *profile = ranking->profile;
+	bool sampled = ranking->whole_sampled.count;
 	const char *title = profile->unit == PROFILE_NS ? "time" :
 			    profile->counts_guessed	? "weight" :
 							  profile_unit_name(profile);
 
-	table_add_column(table, (struct column){ keys[0], title, type, 0, keys[0] });
+	table_add_column(table, (struct column){ keys[0], title, ranking->type, 0, keys[0] });
 	table_add_column(table, (struct column){ keys[1], "share", COLUMN_SHARE, 0, keys[0] });
 	table_add_column(table, (struct column){ keys[2], "+/-", COLUMN_SHARE,
 						 sampled ? 0 : COLUMN_DATA_ONLY, keys[0] });
@@ -155,7 +169,7 @@ static void add_columns(struct table *table, const struct profile *profile,
 static void add_cells(struct table *table, const struct ranking *ranking, struct profile_sum all,
 		      struct profile_sum sampled)
 {
-	if (ranking->profile->unit == PROFILE_NS)
+	if (ranking->type != COLUMN_NUMBER)
 		table_u64(table, whole_number(all.weight));
 	else
 		table_real(table, all.weight);
@@ -173,8 +187,8 @@ static void fill_table(struct table *table, const struct ranking *ranking, size_
 	const struct profile *profile = ranking->profile;
 	VEC(u32) order = { 0 };
 
-	add_columns(table, profile, self, ranking->whole_sampled.count);
-	add_columns(table, profile, total, ranking->whole_sampled.count);
+	add_columns(table, ranking, self);
+	add_columns(table, ranking, total);
 	table_add_column(table, (struct column){ "kind", "", COLUMN_TEXT, COLUMN_DATA_ONLY });
 	table_add_column(table, (struct column){ "name", "", COLUMN_TEXT, COLUMN_DATA_ONLY });
 	table_add_column(table,
@@ -204,8 +218,12 @@ static void fill_table(struct table *table, const struct ranking *ranking, size_
 void top_functions(const struct profile *profile, size_t rows, struct report *report)
 {
 	autofree struct profile_sum *stacks = profile_stack_sums(profile);
-	struct ranking ranking = { profile, top_function_sums(profile, stacks), NULL,
-				   profile_total(profile), sampled_total(profile) };
+	struct ranking ranking = { profile,
+				   top_function_sums(profile, stacks),
+				   NULL,
+				   profile_total(profile),
+				   sampled_total(profile),
+				   weight_type(profile) };
 	struct table *table = report_table(report, "functions", "By self", NULL);
 
 	memset(stacks, 0, profile_stack_count(profile) * sizeof(*stacks));

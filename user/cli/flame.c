@@ -40,9 +40,9 @@ static struct error *write_profile(const struct profile_wish *wish, enum profile
 	autofree char *title = default_title(wish->args);
 
 	top_summarise(&input->profile, &report);
-	/* Pictures carry the notes themselves. */
-	if (form == FORM_FOLDED || form == FORM_PPROF)
-		vec_for_each(note, &report.notes)
+	/* Pictures carry all the notes. Data shows no shares, but its stacks may be wrong. */
+	vec_for_each(note, &report.notes)
+		if ((form == FORM_FOLDED || form == FORM_PPROF) && strstr(*note, PROFILE_CUT))
 			notice(NOTICE_INFO, "%s", *note);
 	return profile_output(wish->args, input,
 			      &(struct flame_graph){ .profile = &input->profile,

@@ -50,7 +50,7 @@ static void push(struct perf_reader *reader, enum profile_frame_kind kind, const
 	vec_push(&reader->frames, profile_frame(reader->profile, kind, name, size));
 }
 
-/* "La/B;::f->La/C;::g" is a/B::f with a/C::g inlined into it. */
+/* "La/B;::f->La/C;::g(I)V" is a/B::f with a/C::g inlined into it. */
 static void push_java(struct perf_reader *reader, struct perf_word symbol)
 {
 	for (const char *end = symbol.at + symbol.size, *start; end > symbol.at; end = start - 2) {
@@ -59,7 +59,7 @@ static void push_java(struct perf_reader *reader, struct perf_word symbol)
 		       (start < symbol.at + 2 || memcmp(start - 2, "->", 2) != 0))
 			start--;
 		reader->name.size = 0;
-		for (const char *at = start + (*start == 'L'); at < end; at++)
+		for (const char *at = start + (*start == 'L'); at < end && *at != '('; at++)
 			if (*at != ';')
 				buffer_char(&reader->name, *at);
 		push(reader, start == symbol.at ? PROFILE_JIT : PROFILE_INLINED,
