@@ -2,6 +2,7 @@
 #include "source/inflow.h"
 
 #include <errno.h>
+#include <lzma.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -10,6 +11,7 @@
 
 #define READ_SIZE ((size_t)128 * 1024)
 #define MAGIC_SIZE 6
+#define XZ_MEMORY_MOST ((u64)256 << 20)
 
 struct inflow {
 	int fd;
@@ -20,6 +22,7 @@ struct inflow {
 	struct error *(*decode)(struct inflow *flow, ZSTD_outBuffer *out);
 	z_stream gzip;
 	ZSTD_DStream *zstd;
+	lzma_stream xz;
 };
 
 struct inflow *inflow_new(int fd, const void *head, size_t size)
@@ -98,6 +101,31 @@ static struct error *decode_zstd(struct inflow *flow, ZSTD_outBuffer *out)
 	return NULL;
 }
 
+static struct error *decode_xz(struct inflow *flow, ZSTD_outBuffer *out)
+{
+	lzma_stream *stream = &flow->xz;
+	lzma_ret status;
+
+	/* Streams may follow one another, with zeros between them. */
+	while (!flow->inside && flow->used < flow->raw.size && !flow->raw.bytes[flow->used])
+		flow->used++;
+	if (!flow->inside && flow->used == flow->raw.size)
+		return NULL;
+	if (!flow->inside && lzma_stream_decoder(stream, XZ_MEMORY_MOST, 0) != LZMA_OK)
+		return error_new("cannot start liblzma");
+	stream->next_in = (const u8 *)flow->raw.bytes + flow->used;
+	stream->avail_in = flow->raw.size - flow->used;
+	stream->next_out = (u8 *)out->dst + out->pos;
+	stream->avail_out = out->size - out->pos;
+	status = lzma_code(stream, LZMA_RUN);
+	flow->used = flow->raw.size - stream->avail_in;
+	out->pos = out->size - stream->avail_out;
+	flow->inside = status != LZMA_STREAM_END;
+	if (status != LZMA_OK && status != LZMA_STREAM_END && status != LZMA_BUF_ERROR)
+		return error_new("damaged xz data");
+	return NULL;
+}
+
 static bool starts_with(const struct inflow *flow, const char *magic)
 {
 	return flow->raw.size >= strlen(magic) && !memcmp(flow->raw.bytes, magic, strlen(magic));
@@ -116,9 +144,11 @@ static struct error *choose_decoder(struct inflow *flow)
 		if (!flow->zstd)
 			return error_new("cannot start zstd");
 		flow->decode = decode_zstd;
-	} else if (starts_with(flow, "\3757zXZ") || starts_with(flow, "BZh91AY") ||
+	} else if (starts_with(flow, "\3757zXZ")) {
+		flow->decode = decode_xz;
+	} else if (starts_with(flow, "BZh91AY") || starts_with(flow, "\x04\x22\x4d\x18") ||
 		   starts_with(flow, "PK\3\4")) {
-		return error_new("only gzip and zstd compression are read: unpack it first");
+		return error_new("only gzip, zstd and xz compression are read: unpack it first");
 	} else {
 		flow->decode = decode_plain;
 	}
@@ -154,6 +184,7 @@ void inflow_free(struct inflow *flow)
 	if (flow->decode == decode_gzip)
 		inflateEnd(&flow->gzip);
 	ZSTD_freeDStream(flow->zstd);
+	lzma_end(&flow->xz);
 	buffer_free(&flow->raw);
 	free(flow);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The bytes of a file or pipe, decompressed if they start like gzip or zstd. */
+/* The bytes of a file or pipe, decompressed if they start like gzip, zstd or xz. */
 #ifndef SOURCE_INFLOW_H
 #define SOURCE_INFLOW_H
 

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/postmortem.h"
+#include "cli/input.h"
+#include "cli/show.h"
+#include "cli/stack_options.h"
+
+static const struct option_spec postmortem_options[] = {
+	{ "top", 0, OPTION_COUNT, "N", "rows of each table to show (default: one screen in all)" },
+	{ 0 },
+};
+
+static struct error *show(void *args, struct report *report)
+{
+	return show_report(args, report);
+}
+
+static struct error *run_postmortem(const struct args *args)
+{
+	static const struct input_needs needs = { .ragged = true };
+	scoped(input_close) struct input input = { 0 };
+	struct analysis_setup setup = { .top = args_number(args, "top", 0) };
+	struct stacks *stacks;
+	struct error *err;
+
+	TRY(show_check(args));
+	TRY(input_open(&input, args, input_path(args), &needs));
+	setup.trace = input.trace;
+	TRY(stacks_from_args(&stacks, args, input.trace, false));
+	setup.options = stacks;
+	err = analysis_read(&postmortem_analysis, &setup, show, (void *)args);
+	stacks_free(stacks);
+	return err ? err : input_finish(&input);
+}
+
+static const struct verb postmortem_verb = {
+	.name = "postmortem",
+	.section = VERB_ANALYSE,
+	.rank = 90,
+	.usage = "DUMP...",
+	.summary = "what a host was doing when it crashed or hung",
+	.details =
+		"DUMP is a crash dump, a recording extracted from one, a snapshot, or /dev/canopy\n"
+		"for the running host. Name several only if they are the parts of one split dump.\n"
+		"\n"
+		"  canopy-read postmortem /var/crash/202601150312/dump.202601150312\n"
+		"  canopy-read postmortem --oops /dev/canopy\n",
+	.options = { postmortem_options, show_options, source_options, stack_options },
+	.min_inputs = 1,
+	.max_inputs = VERB_ANY_INPUTS,
+	.run = run_postmortem,
+};
+VERB(postmortem_verb);

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/dump/frames.h"
+
+#define FRAMES_PER_LIST ((DUMP_PAGE_SIZE - sizeof(struct canopy_frame_list)) / sizeof(u64))
+#define REGION_SIZE_MOST ((u64)1 << 36)
+
+/* The frames of a region's lists, as far as they have been followed. */
+struct chain {
+	VEC(u64) lists;
+};
+
+/* No page of the module is at frame 0, so that stands for every kind of failure. */
+static u64 frame_in(struct core *core, u64 list, size_t offset)
+{
+	u64 frame = 0;
+
+	if (list && list < DUMP_FRAME_END)
+		core_read(core, (list << DUMP_PAGE_SHIFT) + offset, &frame, sizeof(frame));
+	return frame < DUMP_FRAME_END ? frame : 0;
+}
+
+static u64 nth_list(struct dump_frames *frames, u64 first, size_t index)
+{
+	struct chain *chain = map_get(&frames->chains, first);
+
+	if (!chain) {
+		chain = xcalloc(1, sizeof(*chain));
+		vec_push(&chain->lists, first);
+		map_put(&frames->chains, first, chain);
+	}
+	while (chain->lists.count <= index && *vec_last(&chain->lists))
+		vec_push(&chain->lists, frame_in(frames->core, *vec_last(&chain->lists),
+						 offsetof(struct canopy_frame_list, next)));
+	return index < chain->lists.count ? chain->lists.items[index] : 0;
+}
+
+bool dump_frames_read(struct dump_frames *frames, const struct canopy_region *region, u64 offset,
+		      void *to, size_t size)
+{
+	u64 page = offset / DUMP_PAGE_SIZE, within = offset % DUMP_PAGE_SIZE, frame;
+
+	if (offset >= min_of(region->size, REGION_SIZE_MOST) || size > DUMP_PAGE_SIZE - within)
+		return false;
+	frame = frame_in(frames->core, nth_list(frames, region->frames, page / FRAMES_PER_LIST),
+			 sizeof(struct canopy_frame_list) + page % FRAMES_PER_LIST * sizeof(u64));
+	return frame && core_read(frames->core, (frame << DUMP_PAGE_SHIFT) + within, to, size) !=
+				PAGE_MISSING;
+}
+
+static void free_chain(void *item)
+{
+	struct chain *chain = item;
+
+	vec_free(&chain->lists);
+	free(chain);
+}
+
+void dump_frames_free(struct dump_frames *frames)
+{
+	map_free(&frames->chains, free_chain);
+}

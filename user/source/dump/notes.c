@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/dump/notes.h"
+
+#include <elf.h>
+
+#include "base/cursor.h"
+
+/* Offsets in x86-64's struct elf_prstatus, and in QEMU's state of a CPU. */
+#define PRSTATUS_PID 32
+#define PRSTATUS_IP 240
+#define PRSTATUS_CS 248
+#define QEMU_CR3 416
+
+#define CS_PRIVILEGE 3
+
+static u64 word_at(struct cursor body, size_t offset)
+{
+	cursor_take(&body, offset);
+	return cursor_u64(&body);
+}
+
+static bool named(struct cursor name, const char *wanted)
+{
+	return !strcmp(cursor_string(&name), wanted);
+}
+
+static struct cursor take_padded(struct cursor *cursor, u32 size)
+{
+	const void *start = cursor_take(cursor, size);
+
+	cursor_take(cursor, min_of(-size & 3, cursor->left));
+	return cursor_over(start, start ? size : 0);
+}
+
+static void add_note(struct dump_notes *notes, struct cursor name, u32 type, struct cursor body)
+{
+	if (named(name, "CORE") && type == NT_PRSTATUS) {
+		struct dump_cpu *cpu = vec_add(&notes->cpus);
+
+		cpu->ip = word_at(body, PRSTATUS_IP);
+		cpu->tid = word_at(body, PRSTATUS_PID);
+		cpu->user = word_at(body, PRSTATUS_CS) & CS_PRIVILEGE;
+	} else if (named(name, "CORE") && type == NT_AUXV) {
+		notes->of_process = true;
+	} else if (named(name, "QEMU") && !type) {
+		vec_push(&notes->page_tables, word_at(body, QEMU_CR3));
+	} else if (named(name, "VMCOREINFO") && !notes->vmcoreinfo) {
+		notes->vmcoreinfo = xstrndup((const char *)body.at, body.left);
+	}
+}
+
+void dump_notes_parse(struct dump_notes *notes, const struct buffer *bytes)
+{
+	struct cursor cursor = cursor_over(bytes->bytes, bytes->size);
+
+	while (cursor.left) {
+		struct cursor name, body;
+		Elf64_Nhdr header;
+
+		cursor_copy(&cursor, &header, sizeof(header));
+		name = take_padded(&cursor, header.n_namesz);
+		body = take_padded(&cursor, header.n_descsz);
+		if (cursor.overrun)
+			return;
+		add_note(notes, name, header.n_type, body);
+	}
+}
+
+void dump_notes_free(struct dump_notes *notes)
+{
+	vec_free(&notes->cpus);
+	vec_free(&notes->page_tables);
+	free(notes->vmcoreinfo);
+}

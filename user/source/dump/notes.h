@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A dump's ELF notes: where each CPU stopped, and the kernel's VMCOREINFO. */
+#ifndef SOURCE_DUMP_NOTES_H
+#define SOURCE_DUMP_NOTES_H
+
+#include "base/buffer.h"
+
+/* The kernel leaves out CPUs that were offline or did not answer; QEMU gives all. */
+struct dump_cpu {
+	u64 ip;
+	u32 tid; /* from the kernel only */
+	bool user;
+};
+
+struct dump_notes {
+	VEC(struct dump_cpu) cpus;
+	VEC(u64) page_tables; /* each CPU's CR3; from QEMU only */
+	char *vmcoreinfo; /* or NULL */
+	bool of_process; /* the core of a program, not of a kernel */
+};
+
+/* Stops at the first note that is damaged. */
+void dump_notes_parse(struct dump_notes *notes, const struct buffer *bytes);
+void dump_notes_free(struct dump_notes *notes);
+
+#endif
