@@ -62,7 +62,7 @@ START_TEST(an_old_flow_is_judged_by_the_window_alone)
 	assert_answer(r, "0.flows.0.limited.sender", 0.2);
 	assert_answer(r, "0.flows.0.verdict", "receiver");
 	assert_answer(r, "0.outliers.0.kind", "zero-window");
-	assert_answer(r, "0.outliers.0.duration_ns", 400000000);
+	assert_answer(r, "0.outliers.0.duration_ns", 700000000);
 	json_decref(r);
 }
 END_TEST
@@ -121,7 +121,7 @@ START_TEST(resets_and_drops_have_reasons)
 
 	PLANT_ENTRY(b, 1, 0, label, (u64)CANOPY_IS_DROP_REASON << 32 | 5, "TCP_CSUM");
 	STATE(1100, 1, CLOSE, SYN_SENT);
-	PLANT(b, MS(1101), 0, tcp_drop, drop, .reason = 5, .sport = 80, .dport = 4000, .netns = 7,
+	PLANT(b, MS(1101), 0, tcp_drop, drop, .reason = 5, .sport = 80, .dport = 4000,
 	      .saddr = HOST(2), .daddr = HOST(1));
 	PLANT(b, MS(1102), 0, tcp_receive_reset, reset, .flow = 1, ENDS(4000));
 	STATE(1102, 1, SYN_SENT, CLOSE);

@@ -16,7 +16,7 @@ static const struct canopy_task_entry *find_owner(struct tcp_summary *summary, s
 						  const struct canopy_flow_entry *entry)
 {
 	struct tcp_connection *connection = tcp_connection(flow);
-	const u64 times[] = { connection->owner_ns, flow->last_ns, flow->first_ns };
+	const u64 times[] = { flow->last_ns, connection->owner_ns, flow->first_ns };
 	const u32 tids[] = { entry->owner_tid, entry->owner_pid };
 
 	for (size_t i = 0; entry->owner_pid && i < ARRAY_SIZE(tids) * ARRAY_SIZE(times); i++) {
@@ -25,12 +25,16 @@ static const struct canopy_task_entry *find_owner(struct tcp_summary *summary, s
 			ts_ns ? names_task(summary->names, tids[i / ARRAY_SIZE(times)], ts_ns) :
 				NULL;
 
-		if (task && task->pid == entry->owner_pid) {
+		if (task && task->pid == entry->owner_pid &&
+		    (task->tid != connection->owner.tid ||
+		     task->start_ns == connection->owner.start_ns)) {
+			connection->owner = *task;
 			connection->owner_ns = ts_ns;
-			return task;
+			break;
 		}
 	}
-	return NULL;
+	return entry->owner_pid && connection->owner.pid == entry->owner_pid ? &connection->owner :
+									       NULL;
 }
 
 bool tcp_identify(struct tcp_summary *summary, struct flow *flow, struct canopy_flow_entry *entry)

@@ -28,7 +28,8 @@ struct tcp_stall {
 struct tcp_connection {
 	struct tcp_figures figures;
 	struct histogram rtt;
-	u64 owner_ns; /* a time at which its owner was alive */
+	struct canopy_task_entry owner; /* as last found: a socket can outlive its owner's name */
+	u64 owner_ns; /* a time at which it was alive */
 	u64 connect_ns; /* 0 if not seen */
 	u32 syn_retransmits;
 	struct tcp_stall recovery;

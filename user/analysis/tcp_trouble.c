@@ -3,6 +3,8 @@
 #include "analysis/tcp_state.h"
 #include "base/units.h"
 
+#define STATISTICS_PERIOD_NS (100 * NS_PER_MS)
+
 static void free_outlier(void *detail)
 {
 	struct tcp_outlier *outlier = detail;
@@ -152,14 +154,18 @@ void tcp_trouble_step(struct tcp_summary *summary, struct flow *flow, const stru
 {
 	struct tcp_stall *stall = &tcp_connection(flow)->closed_window;
 	bool moved = step->after->bytes_sent != step->before->bytes_sent;
+	u64 still_ns = step->end_ns - step->start_ns;
 
+	/* Headway any later in the step would have brought statistics of its own. */
+	if (moved)
+		still_ns -= min_of(still_ns, STATISTICS_PERIOD_NS);
 	if (stall->since_ns && (moved || !window_is_closed(step->after) || step->after->final)) {
 		offer_closed_window(summary, flow, moved ? step->start_ns : step->end_ns, false,
 				    step->before->unsent);
 		stall->since_ns = 0;
 	}
 	if (!stall->since_ns && window_is_closed(step->after) && !step->after->final)
-		stall->since_ns = step->end_ns;
+		stall->since_ns = step->end_ns - min_of(still_ns, step->limits.receiver_ns);
 }
 
 void tcp_trouble_unfinished(struct tcp_summary *summary, struct flow *flow)
@@ -212,7 +218,7 @@ void tcp_trouble_incident(struct tcp_summary *summary, const struct event *event
 	struct flow *flow;
 
 	if (event->id == CANOPY_EVENT_tcp_drop)
-		flow = flow_model_find_dropped(summary->model, event->drop);
+		flow = flow_model_find_dropped(summary->model, event);
 	else
 		flow = flow_model_find(summary->model, event->reset->flow);
 	count_incident(summary, event, flow);

@@ -3,8 +3,11 @@
 
 #include "base/notice.h"
 #include "base/units.h"
+#include "source/sockets.h"
 
 #define DEFAULT_TOP 20
+/* Summaries name things as they go, so the dead need not be kept for long. */
+#define NAME_LIFE_NS (10 * NS_PER_S)
 #define SHORTEST_INTERVAL_NS NS_PER_MS
 
 const struct option_spec summary_options[] = {
@@ -44,6 +47,16 @@ static struct error *show_next(void *context, struct report *report)
 	return show_report_in_series(series->args, report, series->shown++);
 }
 
+/* A capture has its lists of sockets. The rings' history, read in place, has none. */
+static void add_sockets(struct trace *trace)
+{
+	struct buffer sockets = { 0 };
+
+	if (trace_info(trace)->local && trace_info(trace)->origin == TRACE_SNAPSHOT)
+		sockets_list(&sockets);
+	sockets_attach(trace, &sockets);
+}
+
 struct error *summary_run(const struct args *args, const struct analysis *analysis,
 			  const void *options)
 {
@@ -66,6 +79,9 @@ struct error *summary_run(const struct args *args, const struct analysis *analys
 		return error_usage("--interval must be at least 1ms");
 	TRY(input_open(&input, args, input_path(args), &needs));
 	setup.trace = input.trace;
+	trace_forget_names(input.trace, NAME_LIFE_NS);
+	if (analysis->groups & CANOPY_GROUP_TCP)
+		add_sockets(input.trace);
 	if (input.live && !args->command && !setup.interval_ns && !args_has(args, "duration"))
 		notice(NOTICE_INFO, "tracing: press Ctrl-C for the report");
 	TRY(analysis_read(analysis, &setup, show_next, &series));

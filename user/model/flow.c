@@ -21,7 +21,9 @@ struct tracked {
 	struct flow flow;
 	TAILQ_ENTRY(tracked) link;
 	u64 tuple; /* its key in by_tuple, or 0 */
-	struct canopy_flow_entry *listed; /* as a list of sockets had it, or NULL */
+	u64 ends; /* and in by_ends */
+	struct canopy_flow_entry
+		*listed; /* as a list of sockets had it, or the table at its close */
 	struct flow_limits carried; /* claimed by earlier steps that had no room for it */
 };
 
@@ -33,6 +35,7 @@ struct flow_model {
 	struct flow_listener listener;
 	struct map by_id;
 	struct map by_tuple;
+	struct map by_ends; /* without the namespace, which a dropped packet does not tell */
 	struct tracked_list open;
 	struct tracked_list closed; /* oldest first */
 	size_t lingering;
@@ -69,13 +72,22 @@ static u64 entry_tuple(const struct canopy_flow_entry *entry)
 	return tuple_of(entry->netns, entry->saddr, entry->sport, entry->daddr, entry->dport);
 }
 
-static void file_tuple(struct flow_model *model, struct tracked *tracked, u64 tuple)
+static void refile(struct map *map, struct tracked *tracked, u64 *key, u64 new_key)
 {
-	if (tracked->tuple && map_get(&model->by_tuple, tracked->tuple) == tracked)
-		map_remove(&model->by_tuple, tracked->tuple);
-	tracked->tuple = tuple;
-	if (tuple)
-		map_put(&model->by_tuple, tuple, tracked);
+	if (*key && map_get(map, *key) == tracked)
+		map_remove(map, *key);
+	*key = new_key;
+	if (new_key)
+		map_put(map, new_key, tracked);
+}
+
+/* A NULL @entry takes it out. */
+static void file_tuple(struct flow_model *model, struct tracked *tracked,
+		       const struct canopy_flow_entry *entry)
+{
+	refile(&model->by_tuple, tracked, &tracked->tuple, entry ? entry_tuple(entry) : 0);
+	refile(&model->by_ends, tracked, &tracked->ends,
+	       entry ? tuple_of(0, entry->saddr, entry->sport, entry->daddr, entry->dport) : 0);
 }
 
 static const struct canopy_flow_entry *table_entry(struct flow_model *model,
@@ -124,15 +136,22 @@ static void retire(struct flow_model *model, struct tracked *tracked)
 	TAILQ_REMOVE(tracked->flow.closed ? &model->closed : &model->open, tracked, link);
 	if (tracked->flow.id)
 		map_remove(&model->by_id, tracked->flow.id);
-	file_tuple(model, tracked, 0);
+	file_tuple(model, tracked, NULL);
 	free(tracked->listed);
 	free(tracked);
 }
 
 static void close_flow(struct flow_model *model, struct tracked *tracked, u64 ts_ns)
 {
+	struct canopy_flow_entry entry;
+
 	if (tracked->flow.closed)
 		return;
+	/* A long-lived reader forgets the names of the dead. */
+	if (flow_model_identify(model, &tracked->flow, &entry)) {
+		free(tracked->listed);
+		tracked->listed = xmemdup(&entry, sizeof(entry));
+	}
 	tracked->flow.state = FLOW_CLOSE;
 	tracked->flow.closed = true;
 	tracked->flow.closed_ns = ts_ns;
@@ -242,7 +261,7 @@ static void take_list(struct flow_model *model, struct socket_list *list, u64 no
 
 		if (!tracked && (first || socket.active_ns <= start_ns)) {
 			tracked = add_flow(model, start_ns);
-			file_tuple(model, tracked, entry_tuple(&socket.entry));
+			file_tuple(model, tracked, &socket.entry);
 			tracked->listed = xmemdup(&socket.entry, sizeof(socket.entry));
 			take_stats(model, tracked, &socket.stats, start_ns, true);
 		} else if (tracked && tracked->flow.id && !first) {
@@ -298,7 +317,7 @@ static struct tracked *get_flow(struct flow_model *model, u32 id, u64 ts_ns)
 	tracked = entry ? map_get(&model->by_tuple, entry_tuple(entry)) : NULL;
 	if (!tracked || tracked->flow.id) {
 		tracked = add_flow(model, ts_ns);
-		file_tuple(model, tracked, entry ? entry_tuple(entry) : 0);
+		file_tuple(model, tracked, entry);
 	}
 	tracked->flow.id = id;
 	tracked->flow.first_ns = ts_ns;
@@ -314,7 +333,7 @@ static void on_state(struct flow_model *model, struct tracked *tracked, const st
 
 	/* A client's port is chosen after its first event. */
 	if (entry && to == FLOW_ESTABLISHED)
-		file_tuple(model, tracked, entry_tuple(entry));
+		file_tuple(model, tracked, entry);
 	if (!flow->opened_ns &&
 	    (to == FLOW_SYN_SENT || to == FLOW_SYN_RECV || from == FLOW_SYN_RECV)) {
 		flow->opened_ns = event->ts_ns;
@@ -368,12 +387,34 @@ struct flow *flow_model_find(struct flow_model *model, u32 id)
 	return map_get(&model->by_id, id);
 }
 
-struct flow *flow_model_find_dropped(struct flow_model *model, const struct canopy_drop *drop)
+static bool dropped_on_the_way_out(struct flow_model *model, const struct event *event)
 {
+	static const char *const starts[] = {
+		"QDISC_", "FQ_",    "CAKE_",	 "TC_EGRESS",
+		"NEIGH_", "IP_OUT", "FULL_RING", "BPF_CGROUP_EGRESS"
+	};
+	const char *reason =
+		names_label(model->names, CANOPY_IS_DROP_REASON, event->drop->reason, event->ts_ns);
+
+	for (size_t i = 0; reason && i < ARRAY_SIZE(starts); i++)
+		if (!strncmp(reason, starts[i], strlen(starts[i])))
+			return true;
+	return false;
+}
+
+struct flow *flow_model_find_dropped(struct flow_model *model, const struct event *event)
+{
+	const struct canopy_drop *drop = event->drop;
+	struct flow *from, *to;
+
 	if (drop->flow)
 		return flow_model_find(model, drop->flow);
-	return map_get(&model->by_tuple,
-		       tuple_of(drop->netns, drop->daddr, drop->dport, drop->saddr, drop->sport));
+	from = map_get(&model->by_ends,
+		       tuple_of(0, drop->saddr, drop->sport, drop->daddr, drop->dport));
+	to = map_get(&model->by_ends,
+		     tuple_of(0, drop->daddr, drop->dport, drop->saddr, drop->sport));
+	/* Both ends can be on this host. */
+	return from && (!to || dropped_on_the_way_out(model, event)) ? from : to;
 }
 
 void flow_model_feed(struct flow_model *model, const struct event *event)
@@ -443,5 +484,6 @@ void flow_model_free(struct flow_model *model)
 	retire_all(model, &model->open);
 	map_free(&model->by_id, NULL);
 	map_free(&model->by_tuple, NULL);
+	map_free(&model->by_ends, NULL);
 	free(model);
 }

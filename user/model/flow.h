@@ -92,7 +92,7 @@ bool flow_model_identify(struct flow_model *model, const struct flow *flow,
 			 struct canopy_flow_entry *entry);
 
 /* Of a tcp_drop: the flow that the segment belongs to, or NULL. */
-struct flow *flow_model_find_dropped(struct flow_model *model, const struct canopy_drop *drop);
+struct flow *flow_model_find_dropped(struct flow_model *model, const struct event *event);
 
 /* The end of the latest gap, or 0. A state that began before it may have ended unseen. */
 u64 flow_model_known_since(const struct flow_model *model);
