@@ -11,7 +11,7 @@ for seed in 1 2 3; do
 		[["GET /user/#/cart", 1000, 10], ["GET /user/#/cart", 1000, 10], ["POST /order", 1000, 10]]' out
 	assert_jq --slurpfile planted planted \
 		'([.outliers[].id] | sort) == ([$planted[0].requests[].id] | sort)' out
-	assert_jq '[.groups[].tail[0].where] | sort == ["shop INSERT", "shop auth", "shop session"]' out
+	assert_jq '[.groups[].tail[0].where] | sort == ["shop: INSERT", "shop: auth", "shop: session"]' out
 	assert_jq '.groups | all(.tail[0].excess_ns | . > 19e6 and . < 21e6)' out
 	jq -c '[.groups[].id]' out >>ids
 done
@@ -33,4 +33,11 @@ seq 1000 | awk '{ printf "{\"traceId\":\"%x\",\"id\":\"1\",\"name\":\"x\",\"time
 	"$CANOPY" requests - --json >out
 assert_within "$(jq '.names[0].p50_ns' out)" 500000 1
 assert_within "$(jq '.names[0].p99_ns' out)" 990000 1
+
+# A few numbered names are kinds, and many are ids.
+for expected in 3:3 9:1; do
+	seq 90 | awk -v n="${expected%:*}" '{ printf "{\"traceId\":\"%x\",\"id\":\"1\",\"name\":\"step%d\",\"timestamp\":1,\"duration\":9}\n", $1, $1 % n }' |
+		"$CANOPY" requests - --groups --json >out
+	assert_jq ".groups | length == ${expected#*:}" out
+done
 pass

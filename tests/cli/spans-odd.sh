@@ -87,7 +87,7 @@ starts='[.requests[0].spans[] | {(.name): (.start_ns / 1000)}] | add'
 explain skew.json
 assert_jq "$starts == {root: 10000, serve: 5100, query: 5200, mail: 30000, log: 10990}" out
 assert_jq '[.requests[0].spans[] | select(.skew_ns) | [.skew_ns, .skew_bound_ns]] == [[5000000, 100000]]' out
-assert_grep 'clock skew.* 5\.00 ms \+/- 100 us behind that of a$' err
+assert_grep 'clock skew.* 5\.00 ms \+/- 100 us behind a$' err
 explain skew.json --fix-skew
 assert_jq "$starts == {root: 10000, serve: 10100, query: 10200, mail: 30000, log: 10990}" out
 assert_grep '5\.00 ms \+/- 100 us .*moved' err

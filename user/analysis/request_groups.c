@@ -15,9 +15,14 @@
 #define ALIKE_IF_RARE 0.5
 #define RARE 0.05
 
+/* "step1" and "step2" are names; with more of their like, or a "step17", the digit is an id. */
+#define MOST_VARIANTS 4
+
 struct pattern {
 	const char *text;
 	u64 hash;
+	struct pattern *family; /* the same without variants */
+	unsigned int variants; /* of a family */
 };
 
 struct shape {
@@ -34,7 +39,7 @@ struct shape {
 struct finder {
 	struct request_groups *groups;
 	struct request_set *set;
-	struct map patterns; /* by the name's address */
+	struct map by_text;
 	struct map by_hash;
 	struct map leaders; /* by root */
 	VEC(struct shape *) shapes;
@@ -75,20 +80,56 @@ struct normal_range normal_range_learn(u64 *durations, size_t count)
 	return range;
 }
 
-static const struct pattern *pattern_of(struct finder *finder, const char *name)
+static const struct interned *spell(struct finder *finder, const char *name, bool keep_variants)
 {
-	struct pattern *pattern = map_get(&finder->patterns, (uintptr_t)name);
+	finder->text.size = 0;
+	(keep_variants ? request_name_variant : request_name_pattern)(&finder->text, name);
+	return intern_add(&finder->groups->texts, buffer_string(&finder->text), finder->text.size);
+}
+
+static struct pattern *pattern_for(struct finder *finder, const struct interned *text)
+{
+	struct pattern *pattern = map_get(&finder->by_text, text->id);
 
 	if (!pattern) {
-		finder->text.size = 0;
-		request_name_pattern(&finder->text, name);
-		pattern = arena_alloc(&finder->arena, sizeof(*pattern));
-		pattern->text =
-			intern_text(&finder->groups->patterns, buffer_string(&finder->text));
-		pattern->hash = XXH3_64bits(finder->text.bytes, finder->text.size);
-		map_put(&finder->patterns, (uintptr_t)name, pattern);
+		pattern = arena_alloc(&finder->groups->arena, sizeof(*pattern));
+		pattern->text = text->bytes;
+		pattern->hash = XXH3_64bits(text->bytes, text->size);
+		map_put(&finder->by_text, text->id, pattern);
 	}
 	return pattern;
+}
+
+static struct pattern *meet_name(struct finder *finder, const char *name)
+{
+	struct pattern *pattern = map_get(&finder->groups->patterns, (uintptr_t)name);
+
+	if (pattern)
+		return pattern;
+	pattern = pattern_for(finder, spell(finder, name, true));
+	if (!pattern->family) {
+		pattern->family = pattern_for(finder, spell(finder, name, false));
+		pattern->family->variants += pattern->family == pattern ? MOST_VARIANTS : 1;
+	}
+	map_put(&finder->groups->patterns, (uintptr_t)name, pattern);
+	return pattern;
+}
+
+static const struct pattern *settle(const struct pattern *pattern)
+{
+	return pattern->family->variants > MOST_VARIANTS ? pattern->family : pattern;
+}
+
+static const struct pattern *pattern_of(struct finder *finder, const char *name)
+{
+	return settle(meet_name(finder, name));
+}
+
+const char *request_groups_pattern(const struct request_groups *groups, const char *name)
+{
+	const struct pattern *pattern = map_get(&groups->patterns, (uintptr_t)name);
+
+	return pattern ? settle(pattern)->text : name;
 }
 
 static u64 pair_hash(u64 first, u64 second)
@@ -247,6 +288,11 @@ void request_groups_find(struct request_groups *groups, struct request_set *set)
 	*groups = (struct request_groups){ 0 };
 	groups->of = xcalloc(set->requests.count + 1, sizeof(struct request_group *));
 	vec_for_each(request, &set->requests)
+		for (u32 i = 0; i < request->span_count; i++) {
+			meet_name(&finder, request->spans[i]->name);
+			meet_name(&finder, request->spans[i]->service);
+		}
+	vec_for_each(request, &set->requests)
 		if (request_is_whole(request))
 			shapes[request->index] = shape_of(&finder, request);
 	vec_sort(&finder.shapes, commonest_first);
@@ -262,7 +308,7 @@ void request_groups_find(struct request_groups *groups, struct request_set *set)
 		learn(*group);
 	vec_sort(&groups->groups, largest_first);
 
-	map_free(&finder.patterns, NULL);
+	map_free(&finder.by_text, NULL);
 	map_free(&finder.by_hash, NULL);
 	map_free(&finder.leaders, NULL);
 	vec_free(&finder.shapes);
@@ -278,6 +324,7 @@ void request_groups_free(struct request_groups *groups)
 		vec_free(&(*group)->members);
 	vec_free(&groups->groups);
 	free(groups->of);
-	intern_free(&groups->patterns);
+	map_free(&groups->patterns, NULL);
+	intern_free(&groups->texts);
 	arena_free(&groups->arena);
 }

@@ -38,6 +38,9 @@ static inline bool normal_range_excludes(const struct normal_range *range, u64 n
 /* Appends @name with '#' for each id: "GET /user/#/cart". */
 void request_name_pattern(struct buffer *out, const char *name);
 
+/* The same, but a word such as "step2" stays as it is. */
+void request_name_variant(struct buffer *out, const char *name);
+
 struct request_group {
 	char id[9]; /* from its commonest shape: the same in other inputs */
 	const char *name; /* the pattern of its requests' names */
@@ -50,12 +53,16 @@ struct request_group {
 struct request_groups {
 	VEC(struct request_group *) groups; /* largest first */
 	struct request_group **of; /* by request->index; NULL for one that is not whole */
-	struct intern patterns;
+	struct map patterns; /* by the address of a name */
+	struct intern texts;
 	struct arena arena;
 };
 
 void request_groups_find(struct request_groups *groups, struct request_set *set);
 void request_groups_free(struct request_groups *groups);
+
+/* The pattern under which a span's name or service was grouped. */
+const char *request_groups_pattern(const struct request_groups *groups, const char *name);
 
 /* Slower than its group's range. */
 static inline bool request_is_slow(const struct request_groups *groups,

@@ -15,7 +15,7 @@ static bool is_uuid(const char *text)
 }
 
 /* How much of a word is no id. "v2" and "s3" are names; "shard7" is a name and an id. */
-static size_t stem_length(const char *word, size_t length)
+static size_t stem_length(const char *word, size_t length, bool keep_variants)
 {
 	size_t digits = 0, hex = 0, letters = 0;
 
@@ -25,6 +25,8 @@ static size_t stem_length(const char *word, size_t length)
 		digits += !!isdigit((u8)word[i]);
 		hex += !!isxdigit((u8)word[i]);
 	}
+	if (keep_variants && letters && digits == 1 && letters + 1 == length)
+		return length;
 	if (hex == length && (!letters || (digits && length >= 3) || length >= 8))
 		return 0;
 	if (length > 2 && !strncmp(word, "0x", 2) && hex == length - 1)
@@ -34,7 +36,7 @@ static size_t stem_length(const char *word, size_t length)
 	return digits >= 2 && length >= 10 ? 0 : length;
 }
 
-void request_name_pattern(struct buffer *out, const char *name)
+static void spell(struct buffer *out, const char *name, bool keep_variants)
 {
 	const char *path = strchr(name, '/');
 	const char *end = strchrnul(path ?: name + strlen(name), '?');
@@ -48,7 +50,7 @@ void request_name_pattern(struct buffer *out, const char *name)
 			buffer_char(out, *name++);
 			continue;
 		}
-		stem = stem_length(name, length);
+		stem = stem_length(name, length, keep_variants);
 		if (is_uuid(name)) {
 			length = UUID_LENGTH;
 			stem = 0;
@@ -58,4 +60,14 @@ void request_name_pattern(struct buffer *out, const char *name)
 			buffer_char(out, '#');
 		name += length;
 	}
+}
+
+void request_name_pattern(struct buffer *out, const char *name)
+{
+	spell(out, name, false);
+}
+
+void request_name_variant(struct buffer *out, const char *name)
+{
+	spell(out, name, true);
 }

@@ -16,6 +16,7 @@ struct contrast {
 };
 
 struct contrasts {
+	const struct request_groups *groups;
 	VEC(struct contrast) list;
 	struct intern keys;
 };
@@ -40,10 +41,9 @@ static void add_side(struct contrasts *contrasts, struct request_set *set,
 
 		key.size = 0;
 		buffer_char(&key, (char)(1 + sum->cause * 2 + sum->queued));
-		if (sum->operation) {
-			buffer_format(&key, "%s ", sum->where);
-			request_name_pattern(&key, sum->operation);
-		}
+		if (sum->operation)
+			buffer_format(&key, "%s: %s", sum->where,
+				      request_groups_pattern(contrasts->groups, sum->operation));
 		known = intern_add(&contrasts->keys, key.bytes, key.size);
 		if (known->id == contrasts->list.count)
 			vec_push(
@@ -81,8 +81,8 @@ static size_t count_slow(const struct request_group *group)
 }
 
 /* The tail is what lies above the range, or else the slowest twentieth. */
-static void put_tail(struct table *table, const struct request_group *group,
-		     struct request_set *set)
+static void put_tail(struct table *table, const struct request_groups *groups,
+		     const struct request_group *group, struct request_set *set)
 {
 	static const struct column columns[] = {
 		{ "excess_ns", "the tail has", COLUMN_CHANGE },
@@ -97,7 +97,7 @@ static void put_tail(struct table *table, const struct request_group *group,
 	size_t count = group->members.count, slow = count_slow(group) ?: (count + 19) / 20;
 	size_t middle = min_of(count - count / 4, count - slow) - count / 4;
 	struct cause_tally tallies[2] = { { 0 } };
-	struct contrasts contrasts = { 0 };
+	struct contrasts contrasts = { groups };
 	struct table *tail = table_nest(table, columns);
 
 	if (!group->range.known)
@@ -125,19 +125,19 @@ static void put_tail(struct table *table, const struct request_group *group,
 }
 
 /* What tells groups of one name apart. */
-static void put_calls(struct table *table, const struct request *example)
+static void put_calls(struct table *table, const struct request_groups *groups,
+		      const struct request *example)
 {
-	scoped(buffer_free) struct buffer text = { 0 }, name = { 0 };
+	scoped(buffer_free) struct buffer text = { 0 };
 	struct intern seen = { 0 };
 
 	for (u32 i = 1; i < example->span_count; i++) {
 		size_t before = seen.by_id.count;
+		const char *name = request_groups_pattern(groups, example->spans[i]->name);
 
-		name.size = 0;
-		request_name_pattern(&name, example->spans[i]->name);
-		intern_text(&seen, buffer_string(&name));
+		intern_text(&seen, name);
 		if (seen.by_id.count > before && before < CALLS_NAMED)
-			buffer_format(&text, "%s%s", before ? ", " : "calls ", name.bytes);
+			buffer_format(&text, "%s%s", before ? ", " : "calls ", name);
 	}
 	if (seen.by_id.count > CALLS_NAMED)
 		buffer_format(&text, " and %zu more", seen.by_id.count - CALLS_NAMED);
@@ -210,8 +210,8 @@ void request_groups_report(const struct request_groups *groups, struct request_s
 		table_u64_if(table, group->range.known, group->range.high_ns);
 		table_u64(table, request_duration(*vec_last(&group->members)));
 		table_u64_if(table, group->range.known, count_slow(group));
-		put_calls(table, group->example);
-		put_tail(table, group, set);
+		put_calls(table, groups, group->example);
+		put_tail(table, groups, group, set);
 	}
 	report_outliers(groups, set, report);
 }

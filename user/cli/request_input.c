@@ -174,8 +174,8 @@ static void tell_skew(const struct request *request, const struct span *span)
 				       xstrdup("or more") :
 				       xformat("+/- %s", format_duration(span->skew_bound_ns).text);
 
-	notice(NOTICE_WARNING, "request %s: clock skew: '%s' in %s is %s %s %s that of %s%s",
-	       request->id, span->name, *span->service ? span->service : "?",
+	notice(NOTICE_WARNING, "request %s: clock skew at '%s': %s is %s %s %s %s%s", request->id,
+	       span->name, *span->service ? span->service : "?",
 	       format_duration(llabs(span->skew_ns)).text, bound,
 	       span->skew_ns > 0 ? "behind" : "ahead of",
 	       *span->parent->service ? span->parent->service : "?",

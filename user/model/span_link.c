@@ -304,22 +304,29 @@ static void mend_times(struct span *span)
 	span->end_ns = max_of(span->end_ns, span->start_ns);
 }
 
-/* What lacks a parent and starts within the root is taken as its child; the rest stand alone. */
+/*
+ * An orphan becomes a child of the root, which waits for it only if it starts
+ * within. Without a root, or called from outside at another time, it stands alone.
+ */
 static void adopt_orphans(struct span **spans, size_t count)
 {
 	struct span *root = main_root(spans, count);
 
 	for (size_t i = 0; i < count; i++) {
 		struct span *span = spans[i];
+		bool within;
 
 		if (span->parent || is_true_root(span))
 			continue;
 		if (span->parent_id && !span->remote_parent &&
 		    !(span->repairs & 1U << REPAIR_CYCLE))
 			span_repaired(span, REPAIR_ORPHAN);
-		if (is_true_root(root) && (!has_place(span) || (span->start_ns >= root->start_ns &&
-								span->start_ns < root->end_ns)))
+		within = !has_place(span) ||
+			 (span->start_ns >= root->start_ns && span->start_ns < root->end_ns);
+		if (is_true_root(root) && (within || !span->remote_parent)) {
 			span->parent = root;
+			span->asynchronous |= !within;
+		}
 	}
 }
 
