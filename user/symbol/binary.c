@@ -11,6 +11,10 @@
 #define DWARF_FOR_RULES_MAX (UINT64_C(128) << 20)
 /* The dynamic loader starts with this much assembly that no table covers. */
 #define ENTRY_CODE_BYTES 80
+/* A 16-byte stub has pushed nothing before this offset; a lazy binding goes on from there. */
+#define STUB_PUSHES_AT 11
+/* glibc ends the table of clone() just before its two-byte system call. */
+#define CLONE_GAP 3
 
 struct segment {
 	u64 offset;
@@ -18,12 +22,20 @@ struct segment {
 	u64 address;
 };
 
+/* Code that often has no unwind table, but whose frames are known all the same. */
+struct known_code {
+	u64 start;
+	u64 size;
+	bool stubs; /* else a program starts here */
+};
+
 struct binary {
 	struct elf_file *program, *debug, *shared;
 	struct build_id build_id;
 	enum binary_state state;
 	VEC(struct segment) segments;
-	u64 entry; /* of the dynamic loader; else 0 */
+	VEC(struct known_code) known;
+	bool is_libc;
 	struct function_table functions;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf, *shared_dwarf;
@@ -137,10 +149,9 @@ static void read_dwarf(struct binary *binary, const struct file_search *search, 
 		binary->lines.dwarf = binary->dwarf;
 }
 
-static void read_eh_frame(struct binary *binary, const char *path)
+static void read_eh_frame(struct binary *binary)
 {
 	u64 bytes = elf_file_weigh(binary->program, ".eh_frame");
-	GElf_Ehdr header;
 
 	/* With no section headers, libdw reads the whole file. */
 	if (!elf_nextscn(binary->program->elf, NULL))
@@ -150,11 +161,25 @@ static void read_eh_frame(struct binary *binary, const char *path)
 	if (bytes > ELF_SECTION_MAX || !is_x86_64(binary->program))
 		return;
 	binary->eh_frame = dwarf_getcfi_elf(binary->program->elf);
-	if (!binary->eh_frame)
+	if (binary->eh_frame)
+		binary->bytes += bytes;
+}
+
+static void note_known_code(struct binary *binary, const char *path)
+{
+	static const char *const stubs[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	GElf_Ehdr header;
+	GElf_Shdr section;
+
+	if (!is_x86_64(binary->program))
 		return;
-	binary->bytes += bytes;
+	binary->is_libc = strstr(path, "/libc.so") || strstr(path, "/libc-");
 	if (strstr(path, "/ld-") && gelf_getehdr(binary->program->elf, &header))
-		binary->entry = header.e_entry;
+		vec_push(&binary->known, (struct known_code){ header.e_entry, ENTRY_CODE_BYTES });
+	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++)
+		if (elf_file_section(binary->program, stubs[i], &section))
+			vec_push(&binary->known,
+				 (struct known_code){ section.sh_addr, section.sh_size, true });
 }
 
 struct binary *binary_load(const struct file_search *search, struct elf_file *program,
@@ -170,7 +195,8 @@ struct binary *binary_load(const struct file_search *search, struct elf_file *pr
 	if (binary->program) {
 		binary->build_id = binary->program->build_id;
 		read_segments(binary);
-		read_eh_frame(binary, search->path);
+		read_eh_frame(binary);
+		note_known_code(binary, search->path);
 	} else if (binary->debug) {
 		binary->build_id = binary->debug->build_id;
 		infer_segment(binary, search);
@@ -205,6 +231,7 @@ void binary_free(struct binary *binary)
 	elf_file_close(binary->shared);
 	function_table_free(&binary->functions);
 	vec_free(&binary->segments);
+	vec_free(&binary->known);
 	free(binary);
 }
 
@@ -253,9 +280,25 @@ size_t binary_describe(struct binary *binary, u64 offset, struct source_frame *f
 	return count;
 }
 
+static const struct cfi_rule *known_rule(struct binary *binary, u64 address, struct intern *store)
+{
+	const struct cfi_rule *before;
+
+	vec_for_each(code, &binary->known) {
+		if (address - code->start >= code->size)
+			continue;
+		if (!code->stubs)
+			return &cfi_outermost_rule;
+		return address % 16 < STUB_PUSHES_AT ? &cfi_just_called_rule : NULL;
+	}
+	before = binary->is_libc ? cfi_rule_at(binary->eh_frame, address - CLONE_GAP, store) : NULL;
+	if (before && before->cfa.base == CFI_RSP && before->cfa.offset == 8)
+		return &cfi_after_clone_rule;
+	return NULL;
+}
+
 const struct cfi_rule *binary_rule(struct binary *binary, u64 offset, struct intern *store)
 {
-	static const struct cfi_rule outermost = { .outermost = true };
 	const struct cfi_rule *rule;
 	u64 address;
 
@@ -264,7 +307,5 @@ const struct cfi_rule *binary_rule(struct binary *binary, u64 offset, struct int
 	rule = cfi_rule_at(binary->eh_frame, address, store);
 	if (!rule)
 		rule = cfi_rule_at(binary->debug_frame, address, store);
-	if (!rule && binary->entry && address - binary->entry < ENTRY_CODE_BYTES)
-		rule = &outermost;
-	return rule;
+	return rule ? rule : known_rule(binary, address, store);
 }

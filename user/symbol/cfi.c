@@ -14,6 +14,21 @@ const struct cfi_rule cfi_frame_pointer_rule = {
 		    { .target = CFI_RIP, .base = CFI_CFA, .load = true, .offset = -8 } },
 };
 
+const struct cfi_rule cfi_just_called_rule = {
+	.count = 1,
+	.cfa = { .target = CFI_CFA, .base = CFI_RSP, .offset = 8 },
+	.values = { { .target = CFI_RIP, .base = CFI_CFA, .load = true, .offset = -8 } },
+};
+
+const struct cfi_rule cfi_after_clone_rule = {
+	.after_clone = true,
+	.count = 1,
+	.cfa = { .target = CFI_CFA, .base = CFI_RSP, .offset = 8 },
+	.values = { { .target = CFI_RIP, .base = CFI_CFA, .load = true, .offset = -8 } },
+};
+
+const struct cfi_rule cfi_outermost_rule = { .outermost = true };
+
 /* Whether @op pushes a register plus a constant. */
 static bool is_based(const Dwarf_Op *op, u64 *base, u64 *offset)
 {

@@ -13,6 +13,7 @@
 
 /* DWARF's numbers, and then the canonical frame address. */
 enum cfi_register {
+	CFI_RAX = 0,
 	CFI_RBP = 6,
 	CFI_RSP = 7,
 	CFI_RIP = 16,
@@ -32,6 +33,7 @@ struct cfi_value {
 struct cfi_rule {
 	bool outermost; /* a thread starts here */
 	bool signal; /* the "caller" was interrupted, so its address is not a return address */
+	bool after_clone; /* outermost in the new thread, whose rax is 0 */
 	bool frame_pointer; /* the caller is where rbp says */
 	u8 count;
 	struct cfi_value cfa;
@@ -40,7 +42,8 @@ struct cfi_rule {
 };
 
 /* For code that has no rule of its own. */
-extern const struct cfi_rule cfi_frame_pointer_rule;
+extern const struct cfi_rule cfi_frame_pointer_rule, cfi_just_called_rule, cfi_after_clone_rule,
+	cfi_outermost_rule;
 
 /* NULL if the table does not cover the address. Rules live in @store, equal ones once. */
 const struct cfi_rule *cfi_rule_at(Dwarf_CFI *table, u64 address, struct intern *store);

@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/intern.h"
@@ -20,15 +20,14 @@ struct entry {
 	u64 address;
 	u32 name; /* offset in names */
 	u16 module; /* id in modules; 0 is the kernel proper */
-	u8 code;
-	u8 rank; /* of several at one address, the highest is shown */
+	char type;
 };
 
 struct kallsyms {
 	VEC(struct entry) entries;
 	struct buffer names;
 	struct intern modules;
-	bool sorted;
+	size_t ordered; /* how many of the first entries are in order */
 };
 
 struct kallsyms *kallsyms_new(void)
@@ -36,7 +35,6 @@ struct kallsyms *kallsyms_new(void)
 	struct kallsyms *table = xcalloc(1, sizeof(*table));
 
 	intern_text(&table->modules, "");
-	table->sorted = true;
 	return table;
 }
 
@@ -61,10 +59,14 @@ static bool ends_code(const char *name)
 	return (tail && !tail[8]) || strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0;
 }
 
-static u8 rank_of(char type, const char *name)
+/* Of several at one address, the highest is shown. 0 is not code. */
+static u8 rank_of(const struct kallsyms *table, const struct entry *entry)
 {
+	const char *name = table->names.bytes + entry->name;
 	size_t underscores = strspn(name, "_");
 
+	if (!entry->type || !strchr("tTwW", entry->type) || ends_code(name))
+		return 0;
 	if (underscores && (strstr(name, "text_start") || strcmp(name, "_stext") == 0 ||
 			    strcmp(name, "_text") == 0 || strcmp(name, "_sinittext") == 0))
 		return 1;
@@ -74,7 +76,7 @@ static u8 rank_of(char type, const char *name)
 	/* A system call without arguments is one function under the names of all its ABIs. */
 	if (strncmp(name, "__x64_", 6) == 0)
 		return 20;
-	return (u8)(10 - 2 * min_of(underscores, 3) + (type == 'T'));
+	return (u8)(10 - 2 * min_of(underscores, 3) + (entry->type == 'T'));
 }
 
 void kallsyms_add(struct kallsyms *table, u64 address, char type, const char *name,
@@ -87,68 +89,108 @@ void kallsyms_add(struct kallsyms *table, u64 address, char type, const char *na
 	if (!address || !*name || module_id > UINT16_MAX || table->names.size > INT32_MAX)
 		return;
 	entry.module = (u16)module_id;
-	entry.code = type && strchr("tTwW", type) && !ends_code(name);
-	entry.rank = entry.code ? rank_of(type, name) : 0;
-	if (table->entries.count && address < vec_last(&table->entries)->address)
-		table->sorted = false;
+	entry.type = type;
+	if (table->ordered == table->entries.count &&
+	    (!table->ordered || address >= vec_last(&table->entries)->address))
+		table->ordered++;
 	buffer_add(&table->names, name, strlen(name) + 1);
 	vec_push(&table->entries, entry);
 }
 
-static bool add_line(struct kallsyms *table, char *line)
+/* Ends the word at @*at, and moves past it. The kernel's list is long, so this is not strtok(). */
+static char *next_word(char **at)
 {
-	char *type, *name, *module, *end;
-	u64 address = strtoull(line, &end, 16);
+	char *word = *at, *end;
 
-	if (end == line || !isblank((unsigned char)*end))
-		return false;
-	type = strtok_r(end, " \t\r\n", &end);
-	name = strtok_r(NULL, " \t\r\n", &end);
-	module = strtok_r(NULL, "[] \t\r\n", &end);
-	if (!type || type[1] || !name)
-		return false;
-	kallsyms_add(table, address, *type, name, module);
-	return true;
+	while (*word == ' ' || *word == '\t' || *word == '[')
+		word++;
+	for (end = word; (u8)*end > ' ' && *end != ']';)
+		end++;
+	*at = end + (*end != '\0');
+	*end = '\0';
+	return word;
+}
+
+static bool parse_address(const char *word, u64 *address)
+{
+	size_t digits = 0;
+
+	for (*address = 0; isxdigit((u8)word[digits]); digits++)
+		*address =
+			*address << 4 | (u64)((word[digits] & 0xf) + (word[digits] > '9' ? 9 : 0));
+	return digits && digits <= 16 && !word[digits];
+}
+
+struct list_reader {
+	struct kallsyms *table;
+	size_t good, bad;
+	size_t size;
+	char line[1024];
+};
+
+static void end_line(struct list_reader *reader)
+{
+	char *at = reader->line;
+	const char *first, *type, *name;
+	u64 address;
+
+	reader->line[reader->size] = '\0';
+	reader->size = 0;
+	first = next_word(&at);
+	type = next_word(&at);
+	name = next_word(&at);
+	if (parse_address(first, &address) && *name && !type[1]) {
+		kallsyms_add(reader->table, address, *type, name, next_word(&at));
+		reader->good++;
+	} else if (*first && *first != '#') {
+		reader->bad++;
+	}
+}
+
+/* Dropping all but ASCII reads the list the same with a byte order mark, and as UTF-16. */
+static void add_text(struct list_reader *reader, const u8 *text, size_t count)
+{
+	size_t size = reader->size;
+
+	for (const u8 *at = text; at < text + count; at++) {
+		if (*at == '\n' || *at == '\r') {
+			reader->size = size;
+			end_line(reader);
+			size = 0;
+		} else if (*at && *at < 0x80 && size < sizeof(reader->line) - 1) {
+			reader->line[size++] = (char)*at;
+		}
+	}
+	reader->size = size;
 }
 
 struct error *kallsyms_read_text(struct kallsyms *table, const char *path)
 {
-	size_t before = table->entries.count, good = 0, bad = 0;
-	FILE *file = fopen(path, "re");
-	struct buffer line = { 0 };
-	int errnum, c;
+	struct list_reader reader = { .table = table };
+	size_t before = table->entries.count;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	u8 text[32 * 1024];
+	ssize_t got;
+	int errnum;
 
-	if (!file)
+	if (fd < 0)
 		return error_system(errno, "%s", path);
-	do {
-		c = getc_unlocked(file);
-		/* Dropping these reads ASCII text the same with a byte order mark, and as UTF-16.
-		 */
-		if (c > 0 && c < 0x80 && c != '\n' && c != '\r' && line.size < 4096) {
-			buffer_char(&line, (char)c);
-		} else if ((c == '\n' || c == '\r' || c == EOF) && line.size) {
-			char *text = buffer_string(&line);
-
-			text += strspn(text, " \t");
-			if (*text && *text != '#')
-				++*(add_line(table, text) ? &good : &bad);
-			line.size = 0;
-		}
-	} while (c != EOF);
-	errnum = ferror(file) ? errno : 0;
-	fclose(file);
-	buffer_free(&line);
+	while ((got = TEMP_FAILURE_RETRY(read(fd, text, sizeof(text)))) > 0)
+		add_text(&reader, text, (size_t)got);
+	errnum = got < 0 ? errno : 0;
+	close(fd);
+	end_line(&reader);
 	if (errnum)
 		return error_system(errnum, "%s", path);
-	if (!good)
+	if (!reader.good)
 		return error_new("%s: no line of the form 'ADDRESS TYPE NAME'", path);
 	if (table->entries.count == before)
 		return error_new(
 			"%s: every address is hidden: read it as root, after 'sysctl kernel.kptr_restrict=1'",
 			path);
-	if (bad)
+	if (reader.bad)
 		notice(NOTICE_WARNING, "%s: skipped %zu lines that are not 'ADDRESS TYPE NAME'",
-		       path, bad);
+		       path, reader.bad);
 	return NULL;
 }
 
@@ -210,7 +252,7 @@ struct error *kallsyms_relocate(struct kallsyms *table, u64 stext)
 		table->entries.items[kept++] = *entry;
 	}
 	table->entries.count = kept;
-	table->sorted = false;
+	table->ordered = 0;
 	return NULL;
 }
 
@@ -235,14 +277,28 @@ static int by_address(const void *left, const void *right)
 					  compare_of(a->name, b->name);
 }
 
+/* The kernel proper comes in order, and the modules' symbols mostly lie above it. */
+static void sort(struct kallsyms *table)
+{
+	struct entry *entries = table->entries.items;
+	u64 lowest = UINT64_MAX;
+	size_t from = table->ordered;
+
+	for (size_t i = from; i < table->entries.count; i++)
+		lowest = min_of(lowest, entries[i].address);
+	while (from && entries[from - 1].address > lowest)
+		from--;
+	qsort(entries + from, table->entries.count - from, sizeof(*entries), by_address);
+	table->ordered = table->entries.count;
+}
+
 /* How many entries start at or before @address. */
 static size_t entries_up_to(struct kallsyms *table, u64 address)
 {
 	size_t low = 0, high = table->entries.count;
 
-	if (!table->sorted)
-		vec_sort(&table->entries, by_address);
-	table->sorted = true;
+	if (table->ordered < high)
+		sort(table);
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -265,12 +321,12 @@ bool kallsyms_find(struct kallsyms *table, u64 address, const char *module,
 		return false;
 	best = &entries[next - 1];
 	for (size_t i = next - 1; i-- && entries[i].address == best->address;)
-		if (entries[i].rank >= best->rank)
+		if (rank_of(table, &entries[i]) >= rank_of(table, best))
 			best = &entries[i];
 	found->start = best->address;
 	found->name = table->names.bytes + best->name;
 	found->module = intern_get(&table->modules, best->module)->bytes;
-	if (!best->code || address - best->address >= FUNCTION_MAX)
+	if (!rank_of(table, best) || address - best->address >= FUNCTION_MAX)
 		return false;
 	if (module)
 		return strcmp(module, found->module) == 0;

@@ -65,7 +65,7 @@ static bool walk(const struct unwind_input *input, struct unwind_result *result)
 		const struct cfi_rule *rule = enter(input, result, registers[CFI_RIP], exact);
 		u64 below = registers[CFI_RSP];
 
-		if (!rule || rule->outermost)
+		if (!rule || rule->outermost || (rule->after_clone && !registers[CFI_RAX]))
 			return rule;
 		if (rule->frame_pointer && !exact && registers[CFI_RBP] < below)
 			return false;

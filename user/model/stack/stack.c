@@ -57,6 +57,12 @@ static void add_frames(struct stacks *stacks, struct site *site)
 		site->place->unnamed_frames++;
 }
 
+/* The loop that calls a tracepoint's probes, which is there only because of them. */
+static bool is_tracing(const struct site *site)
+{
+	return site->names && strcmp(site->names->name, "__traceiter_sched_switch") == 0;
+}
+
 const struct stack *stacks_name(struct stacks *stacks, const struct event *event)
 {
 	struct tail kernel = event_tail(event, TAIL_KERNEL_FRAMES);
@@ -69,8 +75,12 @@ const struct stack *stacks_name(struct stacks *stacks, const struct event *event
 	moment = stacks_moment(stacks, event);
 	user = stacks_walk(stacks, event, &moment);
 	stacks->named.count = 0;
-	for (size_t i = 0; i < kernel.size / sizeof(u64); i++)
-		add_frames(stacks, kernel_site(stacks, frame_address(kernel.bytes, i), moment.ns));
+	for (size_t i = 0; i < kernel.size / sizeof(u64); i++) {
+		struct site *site = kernel_site(stacks, frame_address(kernel.bytes, i), moment.ns);
+
+		if (i || event->id != CANOPY_EVENT_offcpu || !is_tracing(site))
+			add_frames(stacks, site);
+	}
 	stack->kernel_count = stacks->named.count;
 	for (size_t i = 0; i < user.count; i++)
 		add_frames(stacks, user_site(stacks, &moment, frame_address(user.addresses, i)));
