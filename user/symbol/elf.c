@@ -20,6 +20,18 @@ struct build_id_text build_id_hex(const struct build_id *id)
 	return hex;
 }
 
+struct build_id build_id_parse(const char *text)
+{
+	size_t digits = strspn(text, "0123456789abcdef");
+	struct build_id id = { 0 };
+
+	if (text[digits] || digits % 2 || digits > (size_t)2 * BUILD_ID_MAX)
+		return id;
+	for (; *text; text += 2)
+		id.bytes[id.size++] = (u8)strtoul((char[]){ text[0], text[1], '\0' }, NULL, 16);
+	return id;
+}
+
 bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
 	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;

@@ -23,6 +23,8 @@ struct build_id_text {
 };
 
 struct build_id_text build_id_hex(const struct build_id *id);
+/* Gives none unless @text is what build_id_hex() could have made. */
+struct build_id build_id_parse(const char *text);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 struct elf_file {

@@ -121,12 +121,12 @@ static void account(struct stacks *stacks, struct item *item, size_t bytes)
 		evict(shelf, least_used(&shelf->jit_maps, least_used(&shelf->binaries, NULL)));
 }
 
-static struct file_search search_for(const struct stacks *stacks, const struct moment *moment,
+static struct file_search search_for(struct stacks *stacks, const struct moment *moment,
 				     const struct canopy_mapping_entry *mapping,
 				     const struct canopy_file_entry *file)
 {
 	const struct canopy_task_entry *task = stacks->local ? moment->task : NULL;
-	struct file_search search = { .path = file->path,
+	struct file_search search = { .path = file_path(stacks, file),
 				      .build_id = build_id_of(file),
 				      .inode = file->inode,
 				      .size = file->size,
@@ -198,8 +198,13 @@ static void load(struct stacks *stacks, struct item *item, const struct moment *
 {
 	struct file_search search = search_for(stacks, moment, mapping, file);
 	struct pin *pin = find_pin(stacks->shelf, file->id);
-	struct elf_file *program = pin ? unpin(stacks->shelf, pin) : locate_program(&search);
+	struct elf_file *program;
 
+	/* The module misses a build id that is not in memory, but a recording has it from the file.
+	 */
+	if (!search.build_id.size && !stacks->local)
+		search.build_id = build_id_parse(place_get(stacks, PLACE_FILE, file->id)->build_id);
+	program = pin ? unpin(stacks->shelf, pin) : locate_program(&search);
 	if (program && !pin && stacks->local && file->inode && !locate_is_in_sight(&search))
 		pin_neighbours(stacks, moment);
 	item->binary = binary_load(&search, program, stacks->with_details);

@@ -130,6 +130,9 @@ enum code_kind user_rule(struct stacks *stacks, const struct moment *moment, u64
 
 bool user_is_code(const struct stacks *stacks, const struct moment *moment, u64 address);
 
+/* Without the mark that the kernel puts on a deleted file. */
+const char *file_path(struct stacks *stacks, const struct canopy_file_entry *file);
+
 /* Looks again for the name of compiled code, in case its map came late. */
 void user_retry_jit(struct stacks *stacks, struct site *site, u64 round_ns);
 

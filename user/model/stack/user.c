@@ -22,6 +22,16 @@ static struct place *plain_place(struct stacks *stacks, enum place_kind kind, u6
 	return place;
 }
 
+const char *file_path(struct stacks *stacks, const struct canopy_file_entry *file)
+{
+	static const char mark[] = " (deleted)";
+	size_t length = strlen(file->path), marked = strlen(mark);
+	bool deleted = length > marked && strcmp(file->path + length - marked, mark) == 0;
+	autofree char *path = xstrndup(file->path, deleted ? length - marked : length);
+
+	return stacks_string(stacks, path);
+}
+
 /* NULL if the file has no entry. */
 static struct place *file_place(struct stacks *stacks, u64 id)
 {
@@ -35,7 +45,7 @@ static struct place *file_place(struct stacks *stacks, u64 id)
 	if (!file)
 		return NULL;
 	build_id = build_id_of(file);
-	place->object = stacks_string(stacks, file->path);
+	place->object = file_path(stacks, file);
 	place->memory = !build_id.size && is_memory(file->path);
 	if (build_id.size)
 		place->build_id = stacks_string(stacks, build_id_hex(&build_id).text);
