@@ -180,7 +180,7 @@ static bool was_rewritten(const struct jit_map *map)
 
 bool jit_map_refresh(struct jit_map *map)
 {
-	char bytes[32 * 1024];
+	char bytes[8192];
 	bool grew = false;
 	ssize_t got;
 

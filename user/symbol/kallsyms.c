@@ -169,7 +169,7 @@ struct error *kallsyms_read_text(struct kallsyms *table, const char *path)
 	struct list_reader reader = { .table = table };
 	size_t before = table->entries.count;
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	u8 text[32 * 1024];
+	u8 text[8192];
 	ssize_t got;
 	int errnum;
 

@@ -180,7 +180,7 @@ bool locate_is_in_sight(const struct file_search *search)
 static bool has_checksum(const struct elf_file *file, u32 expected)
 {
 	uLong crc = crc32(0, NULL, 0);
-	u8 bytes[32 * 1024];
+	u8 bytes[8192];
 	ssize_t got;
 
 	for (off_t at = 0;
