@@ -12,6 +12,10 @@ webdriver() {
 		fail "the browser refused $1 $2 ${3:0:300}"
 }
 
+browser_stop() {
+	webdriver DELETE '' >/dev/null
+}
+
 browser_start() {
 	local flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-sync
 		--disable-background-networking --disable-component-update --disable-dev-shm-usage
@@ -28,7 +32,7 @@ browser_start() {
 		jq -Rn --arg binary "$(command -v chromium)" '{capabilities: {alwaysMatch: {
 			unhandledPromptBehavior: "ignore", "goog:loggingPrefs": {browser: "ALL"},
 			"goog:chromeOptions": {$binary, args: [inputs]}}}}')" | jq -r .sessionId)
-	defer webdriver DELETE ''
+	defer browser_stop
 }
 
 # browser_post PATH JQ_FILTER [TEXT...]: the filter makes the body, from $a and $b.

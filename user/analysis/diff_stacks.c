@@ -350,7 +350,8 @@ static void hide_callers(struct stack_comparison *comparison, double scale)
 		if (stack.depth)
 			trace_stack(trials, stack, ++id, change, spreads, &calls);
 	}
-	map_for_each(slot, &calls) {
+	map_for_each(slot, &calls)
+	{
 		u32 frame = slot->key >> 32;
 
 		spreads[frame].in_callee =
@@ -378,6 +379,7 @@ static void rank_whole(struct stack_comparison *comparison)
 		    (!largest || trial->change.impact > largest->change.impact))
 			largest = trial;
 	whole->hidden = comparison->diff->basis == DIFF_PER_SHARE;
+	whole->change.rank = RANK_WHOLE;
 	if (whole->change.significant && largest &&
 	    largest->change.impact < MOST_OF_IT * whole->change.impact &&
 	    whole->change.impact / (whole->change.before + whole->change.after) >

@@ -278,7 +278,7 @@ void flame_write_data(struct sink *out, const struct flame_graph *graph)
 {
 	const struct profile *profile = graph->profile;
 	struct page_data data = { out, profile, graph->max_nodes ?: DEFAULT_MAX_NODES };
-	double least = 0;
+	double least = 0, samples = 0;
 
 	while (!tree_build(&data.tree, profile, least, data.max_nodes))
 		least = least ? least * 4 : 1.0 / (double)data.max_nodes;
@@ -288,6 +288,9 @@ void flame_write_data(struct sink *out, const struct flame_graph *graph)
 		   profile->counts_guessed ? "in weight" : profile_unit_name(profile));
 	buffer_format(&out->buffer, ",\"durationNs\":%" PRIu64 ",\"mergedBelow\":%.3g",
 		      profile->duration_ns, least);
+	vec_for_each(sample, &profile->samples)
+		samples += sample->measured || profile->paired ? 0 : sample->count;
+	buffer_format(&out->buffer, ",\"samples\":%.0f", samples);
 	if (profile->paired) {
 		add_string(&out->buffer, ",\"sides\":[", graph->sides[0]);
 		add_string(&out->buffer, ",", graph->sides[1]);

@@ -231,6 +231,7 @@
 			this.facts.replaceChildren(...[
 				fact('Before', data.sides?.[0]), fact('After', data.sides?.[1]), fact('Event', data.event),
 				fact(heat?.range ? 'Selected' : 'Total', model.paired ? model.change(total) : model.amount(total.after)),
+				fact('Samples', data.unit !== 'samples' && !heat?.range && data.samples && Canopy.number(data.samples)),
 				fact('Recorded for', data.durationNs && Canopy.duration(data.durationNs)),
 			].filter(Boolean));
 			if (heat) {

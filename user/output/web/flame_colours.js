@@ -15,7 +15,7 @@
 		const vary = name ? hash(name) - 0.5 : 0, light = lightness + 9 * vary;
 
 		return Canopy.dark() ?
-			`hsl(${hue + 12 * vary} ${saturation * 0.66}% ${(saturation < 50 ? 108 - light : light - 36)}%)` :
+			`hsl(${hue + 12 * vary} ${saturation * 0.66}% ${(saturation < 50 ? 108 - light : Math.max(light - 37, 30))}%)` :
 			`hsl(${hue + 18 * vary} ${saturation}% ${light}%)`;
 	};
 

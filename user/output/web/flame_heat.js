@@ -79,6 +79,10 @@ Canopy.FlameHeat = class {
 		this.weights = steps.map(step => level += step);
 		this.most = this.weights.reduce((most, weight) => Math.max(most, weight), 0);
 		this.weights = this.weights.map(weight => weight > this.most * 1e-9 ? weight : 0);
+		// Steady load stays in the middle of the scale, leaving the top for bursts.
+		const busy = this.weights.filter(Boolean).sort();
+
+		this.most = Math.max(this.most, 2 * (busy[busy.length >> 1] ?? 0));
 	}
 
 	fill(part) {
@@ -112,7 +116,7 @@ Canopy.FlameHeat = class {
 			context.globalAlpha = !this.range || (cell >= this.range[0] && cell <= this.range[1]) ? 1 : 0.22;
 			context.fillStyle = weight ? this.fill(weight / this.most) : empty;
 			context.fillRect(Math.round(x), Math.round(y), Math.round(x + width) - Math.round(x) - (width > 5),
-				Math.round(y + height) - Math.round(y) - (height > 5));
+				Math.round(y + height) - Math.round(y) - (height > 5 ? 1 : height > 2 ? 0.35 : 0));
 		}
 		context.globalAlpha = 1;
 		this.paintAxes(context);

@@ -15,7 +15,7 @@
 		const rows = model.functions(focus)
 			.filter(({ frame, self }) => self.after || (frame.kind !== 'process' && frame.kind !== 'note'))
 			.sort((a, b) => b[order].after - a[order].after || b.total.after - a.total.after).slice(0, ROWS);
-		const cells = sum => [
+		const cells = sum => !sum.after ? [0, 1, 2].map(() => element('td', {})) : [
 			element('td.faint', {}, model.amount(sum.after)),
 			element('td', {}, percent(sum.after / whole)),
 			element('td.faint', {}, model.error(sum) ? `\u00b1 ${percent(model.error(sum))}` : ''),
