@@ -109,13 +109,17 @@ static struct error *read_host(struct request_input *input, const struct args *a
 	TRY(file ? input_adopt(source, args, file, &needs) :
 		   input_open(source, args, NULL, &needs));
 	marks = request_marks_new(&input->set, host, trace_names(source->trace));
+	input->paths = input->paths ?: paths_new(input->with_stacks, NULL);
+	paths_begin_host(input->paths, source->trace);
 	while ((event = trace_next(source->trace))) {
 		request_marks_feed(marks, event);
+		paths_feed(input->paths, event);
 		if (input->observe)
 			input->observe(host, source, event, input->context);
 	}
 	request_marks_finish(marks, trace_info(source->trace)->end_ns);
 	TRY(input_finish(source));
+	paths_end_host(input->paths);
 	add_host(input, source);
 	add_command(input, host);
 	if (input->threads_are_requests)
@@ -133,6 +137,16 @@ static struct error *read_path(struct request_input *input, const struct args *a
 	if (file->format && file->format->kind == SOURCE_SPANS)
 		return request_import(input, file);
 	return read_host(input, args, file);
+}
+
+static void finish_paths(struct request_input *input, const struct args *args)
+{
+	if (!input->paths)
+		return;
+	paths_finish(input->paths);
+	input->set.kernel = paths_view(input->paths);
+	if (args_has(args, "port"))
+		paths_infer_turns(input->paths, args_number(args, "port", 0), &input->set);
 }
 
 static void join_imports(struct request_input *input)
@@ -214,6 +228,7 @@ struct error *request_input_load(struct request_input *input, const struct args 
 		TRY(read_host(input, args, NULL));
 	for (size_t i = 0; i < count; i++)
 		TRY(read_path(input, args, paths[i]));
+	finish_paths(input, args);
 	join_imports(input);
 	request_set_finish(&input->set);
 	if (!input->hosts.count)
@@ -221,6 +236,36 @@ struct error *request_input_load(struct request_input *input, const struct args 
 	TRY(request_select(input, args));
 	tell_repairs(&input->set);
 	return NULL;
+}
+
+/* People have had these as notices. */
+static void describe_clocks(const struct paths *paths, struct report *report)
+{
+	static const struct column columns[] = {
+		{ "host_index", NULL, COLUMN_COUNT },
+		{ "reference_index", NULL, COLUMN_COUNT },
+		{ "segments", NULL, COLUMN_COUNT },
+		{ "offset_ns", NULL, COLUMN_CHANGE },
+		{ "drift_ns", NULL, COLUMN_CHANGE },
+		{ "span_ns", NULL, COLUMN_DURATION },
+		{ "bound_ns", NULL, COLUMN_DURATION },
+		{ "assumed_ppm", NULL, COLUMN_COUNT },
+		{ 0 },
+	};
+	struct table *table = report_table(report, "clocks", NULL, columns);
+	const struct clock_fit *fit;
+
+	table->flags |= TABLE_DATA_ONLY;
+	for (size_t i = 0; (fit = paths_clock_fit(paths, i)); i++) {
+		table_u64(table, fit->host);
+		table_u64(table, fit->reference);
+		table_u64(table, fit->segments);
+		table_s64(table, fit->offset_ns);
+		table_s64(table, fit->drift_ns);
+		table_u64(table, fit->span_ns);
+		table_u64(table, fit->bound_ns);
+		table_u64(table, fit->assumed_ppm);
+	}
 }
 
 void request_input_describe(const struct request_input *input, struct report *report)
@@ -243,6 +288,8 @@ void request_input_describe(const struct request_input *input, struct report *re
 	}
 	vec_for_each(request, &input->set.requests)
 		inferred |= request->root->origin == ORIGIN_INFERRED;
+	if (input->hosts.count > 1)
+		describe_clocks(input->paths, report);
 	if (inferred)
 		report_note(report, "Requests on the port are inferred from its TCP turns.");
 }
@@ -262,6 +309,7 @@ struct error *request_input_require(const struct request_input *input)
 void request_input_free(struct request_input *input)
 {
 	request_set_free(&input->set);
+	paths_free(input->paths);
 	vec_for_each(host, &input->hosts) {
 		input_close(*host);
 		free(*host);

@@ -8,7 +8,7 @@
 #define CLI_REQUEST_INPUT_H
 
 #include "cli/input.h"
-#include "model/request_path.h"
+#include "model/path.h"
 #include "model/span_join.h"
 #include "report/report.h"
 
@@ -31,6 +31,7 @@ struct request_input {
 	VEC(struct input *) hosts; /* all read, and still open for their names */
 	size_t unfiltered; /* how many requests there were before the options chose */
 
+	struct paths *paths; /* NULL without a recording */
 	VEC(struct thread_claim) claims;
 };
 

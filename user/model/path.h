@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The kernel's side of a critical path. It keeps a compact history of the
+ * threads, CPUs, disks and connections of one or more hosts, and answers what
+ * held a thread up by walking back through whatever woke it, from host to host
+ * if need be. Memory follows the length of the recordings.
+ *
+ * Give it each host in turn, in the order of their numbers, then finish it.
+ * The traces must outlive it.
+ */
+#ifndef MODEL_PATH_H
+#define MODEL_PATH_H
+
+#include "model/request_path.h"
+#include "model/stack.h"
+
+struct paths;
+
+/* Without @with_samples, running segments get no stacks. @options may be NULL. */
+struct paths *paths_new(bool with_samples, const struct stack_options *options);
+void paths_free(struct paths *paths);
+
+void paths_begin_host(struct paths *paths, struct trace *trace);
+/* Takes every event of the trace, in order, gaps included and not filtered by task. */
+void paths_feed(struct paths *paths, const struct event *event);
+void paths_end_host(struct paths *paths);
+
+/* Pairs the ends of connections and aligns the hosts' clocks. Tells of both in notices. */
+void paths_finish(struct paths *paths);
+
+const struct kernel_view *paths_view(const struct paths *paths);
+
+/* How the clock of @host stands to that of @reference, where their connections show it. */
+struct clock_fit {
+	u32 reference;
+	u32 host;
+	u64 segments; /* seen at both ends */
+	s64 offset_ns; /* the host's clock less the reference's, at the first of them */
+	u64 span_ns; /* from there to the last */
+	s64 drift_ns; /* how much the offset grew meanwhile */
+	u64 bound_ns; /* at none of them is the offset more wrong than this... */
+	u32 assumed_ppm; /* ...if the clocks' rates never differ by more than this */
+};
+
+/* NULL past the last. */
+const struct clock_fit *paths_clock_fit(const struct paths *paths, size_t index);
+
+/*
+ * Adds a request for each turn of question and answer on the connections that
+ * a recorded host accepted on @port, or failing any, that it made to @port.
+ * Those that overlap others get the label "multiplexed".
+ */
+void paths_infer_turns(struct paths *paths, u16 port, struct request_set *set);
+
+#endif

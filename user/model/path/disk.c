@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Keeps each I/O, with who was ahead of it, and ties wake-ups to completions. */
+#include "base/units.h"
+#include "model/path/history.h"
+
+/* Finding rivals takes time, and nobody asks about waits this short. */
+#define NOTABLE_NS (50 * NS_PER_US)
+/* A kernel thread that ends an I/O wakes its waiter within this. */
+#define COMPLETION_NS (2 * NS_PER_MS)
+
+struct disk {
+	const struct canopy_device_entry *entry;
+	const char *name;
+	/* Reads, then the rest, that had the device to themselves. */
+	u64 lone_ns[2];
+	u64 lone_count[2];
+};
+
+static struct disk *disk_of(struct history *host, u32 dev, u64 ns)
+{
+	const struct canopy_device_entry *entry = names_device(host->names, dev, ns);
+	struct disk *disk = map_get(&host->disks, dev);
+
+	if (disk && (disk->entry == entry || !entry))
+		return disk;
+	disk = xcalloc(1, sizeof(*disk));
+	disk->entry = entry;
+	names_add_device(&host->paths->scratch, host->names, dev, ns);
+	disk->name = paths_keep_scratch(host->paths);
+	free(map_put(&host->disks, dev, disk));
+	return disk;
+}
+
+/* Others in the device are to blame only if it is faster without them. */
+static bool slowed_by_company(struct disk *disk, const struct io *io, u64 service_ns)
+{
+	size_t kind = io->op != CANOPY_OP_READ;
+
+	if (io->depth == 1 && io->completed_ns) {
+		disk->lone_ns[kind] += service_ns;
+		disk->lone_count[kind]++;
+	}
+	kind ^= !disk->lone_count[kind];
+	return io->depth > 1 && service_ns >= NOTABLE_NS && disk->lone_count[kind] &&
+	       service_ns > 2 * (disk->lone_ns[kind] / disk->lone_count[kind]);
+}
+
+static u64 rival_time(const struct io_rival *rival, bool queued)
+{
+	return queued ? rival->queue_ns : rival->service_ns;
+}
+
+static const char *chief_rival(struct history *host, const struct io_ahead *ahead, bool queued)
+{
+	const struct io_rival *chief = NULL;
+
+	for (u32 i = 0; i < ahead->rival_count; i++)
+		if (rival_time(&ahead->rivals[i], queued) > (chief ? rival_time(chief, queued) : 0))
+			chief = &ahead->rivals[i];
+	return chief && chief->tid ? history_task_name(host, chief->tid, chief->tid_ns) : NULL;
+}
+
+static u32 find_below(const struct history *host, const struct io_below *below)
+{
+	size_t count =
+		below->serial ? count_until(&host->ios, completed_ns, below->completed_ns) : 0;
+
+	while (count-- && host->ios.items[count].completed_ns == below->completed_ns)
+		if (host->ios.items[count].serial == below->serial)
+			return count;
+	return NO_IO;
+}
+
+static void remember(void *context, const struct io *io)
+{
+	struct history *host = context;
+	u64 end_ns = io->completed_ns ?: trace_info(host->trace)->end_ns;
+	struct disk *disk = disk_of(host, io->device, end_ns);
+	struct past_request past = {
+		.completed_ns = end_ns,
+		.submitted_ns = io->submitted_ns	 ?:
+					io->completed_ns ? 0 :
+							   io->seen_ns,
+		.issued_ns = io->completed_ns || io->in_device ? io->issued_ns : end_ns,
+		.serial = io->serial,
+		.device = disk->name,
+		.operation = io_op_name(io),
+		.tid = io->tid,
+		.below = io->completed_ns ? find_below(host, &io->below) : NO_IO,
+	};
+	bool queued = past.submitted_ns && past.issued_ns >= past.submitted_ns + NOTABLE_NS;
+	bool slowed = io->issued_ns && slowed_by_company(disk, io, end_ns - io->issued_ns);
+
+	past.placed_ns = io->queued_ns ?: past.issued_ns;
+	if (queued || slowed) {
+		struct io_ahead ahead;
+
+		io_model_ahead(host->io_model, io, &ahead);
+		past.queue_rival = queued ? chief_rival(host, &ahead, true) : NULL;
+		past.device_rival = slowed ? chief_rival(host, &ahead, false) : NULL;
+	}
+	if (io->completed_ns)
+		host->cpus[io->cpu].done_io = host->ios.count;
+	vec_push(&host->ios, past);
+}
+
+void disks_begin(struct history *host)
+{
+	host->io_model = io_model_new(host->trace, &(struct io_listener){ host, remember });
+}
+
+void disks_feed(struct history *host, const struct event *event)
+{
+	if (event->id == CANOPY_EVENT_block_rq_complete ||
+	    event->id == CANOPY_EVENT_block_bio_complete || event->id == CANOPY_EVENT_lost)
+		host->cpus[event->cpu].done_io = NO_IO;
+	io_model_feed(host->io_model, event);
+}
+
+void disks_link(struct history *host, struct stretch *stretch, const struct wake *wake)
+{
+	u32 done = stretch->cpu == STRETCH_NO_CPU ? NO_IO : host->cpus[stretch->cpu].done_io;
+	const struct track *waker;
+
+	if (stretch->kind == WAKE_DISK)
+		stretch->link = done;
+	if (stretch->kind != WAKE_THREAD || stretch->state != STRETCH_IOWAIT || done == NO_IO)
+		return;
+	/* Some drivers complete in a thread, whose own sleep says nothing about the I/O. */
+	waker = history_serial(host, stretch->link);
+	if (waker && waker->role != TRACK_USER &&
+	    wake->time_ns - host->ios.items[done].completed_ns < COMPLETION_NS) {
+		stretch->kind = WAKE_DISK;
+		stretch->link = done;
+	}
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct own_io *a = left, *b = right;
+
+	return compare_of(a->ns, b->ns) ?: compare_of(b->index, a->index);
+}
+
+void disks_end(struct history *host)
+{
+	io_model_each_open(host->io_model, trace_info(host->trace)->end_ns, remember, host);
+	vec_for_each(io, &host->ios) {
+		struct track *track =
+			io->submitted_ns ? history_track(host, io->tid, io->submitted_ns) : NULL;
+
+		if (track)
+			vec_push(&track->ios, { io->submitted_ns, io - host->ios.items });
+	}
+	vec_for_each(track, &host->tracks)
+		if (*track)
+			vec_sort(&(*track)->ios, earliest_first);
+}

@@ -1,0 +1,400 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Keeps what the thread model reports, and finds it again. */
+#include "model/path/connection.h"
+#include "trace/meaning.h"
+
+/* A tid serves one thread after another. */
+struct tenancy {
+	u64 since_ns;
+	struct track *track;
+	struct tenancy *earlier;
+};
+
+static inline u64 key_at(const void *keys, size_t stride, size_t index)
+{
+	return *(const u64 *)((const char *)keys + index * stride);
+}
+
+/* One request's lookups lie close together, so the search widens from the last answer. */
+size_t count_keys_until(const void *keys, size_t count, size_t stride, u64 key, size_t *hint)
+{
+	size_t low = 0, high = count, reach = 1;
+
+	if (hint) {
+		low = high = min_of(*hint, count);
+		for (; low && key_at(keys, stride, low - 1) > key; reach *= 2) {
+			high = low - 1;
+			low -= min_of(reach, low);
+		}
+		for (; high < count && key_at(keys, stride, high) <= key; reach *= 2) {
+			low = high + 1;
+			high = min_of(high + reach, count);
+		}
+	}
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (key_at(keys, stride, middle) <= key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (hint)
+		*hint = low;
+	return low;
+}
+
+const char *paths_format(struct paths *paths, const char *format, ...)
+{
+	autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = xvformat(format, args);
+	va_end(args);
+	return intern_text(&paths->strings, text);
+}
+
+const char *paths_keep_scratch(struct paths *paths)
+{
+	const char *text = intern_text(&paths->strings, buffer_string(&paths->scratch));
+
+	paths->scratch.size = 0;
+	return text;
+}
+
+const char *history_task_name(struct history *host, u32 tid, u64 ns)
+{
+	const struct track *track = history_track(host, tid, ns);
+
+	if (track && !names_task(host->names, tid, ns))
+		return track_name(track, ns);
+	names_add_task(&host->paths->scratch, host->names, tid, ns);
+	return paths_keep_scratch(host->paths);
+}
+
+const char *history_interrupt_name(struct history *host, enum cpu_activity activity, u32 number,
+				   u64 ns)
+{
+	u64 key = (u64)activity << 32 | number;
+	const char *name = map_get(&host->interrupts, key), *label;
+
+	if (name)
+		return name;
+	if (activity == CPU_IRQ) {
+		label = names_label(host->names, CANOPY_IS_IRQ, number, ns);
+		name = paths_format(host->paths, "irq:%s/%u", label ?: "?", number);
+	} else if (activity == CPU_SOFTIRQ) {
+		name = paths_format(host->paths, "softirq:%s",
+				    meaning_name(CANOPY_IS_SOFTIRQ, number) ?: "?");
+	} else {
+		name = paths_format(host->paths, "irq:%s",
+				    meaning_name(CANOPY_IS_VECTOR, number) ?: "?");
+	}
+	map_put(&host->interrupts, key, (void *)name);
+	return name;
+}
+
+const char *track_name(const struct track *track, u64 ns)
+{
+	size_t count = track->names.count > 1 ? count_until(&track->names, ns, ns) : 1;
+
+	return track->names.items[count ? count - 1 : 0].name;
+}
+
+struct track *history_serial(const struct history *host, u32 serial)
+{
+	return serial < host->tracks.count ? host->tracks.items[serial] : NULL;
+}
+
+struct track *history_track(const struct history *host, u32 tid, u64 ns)
+{
+	const struct tenancy *tenancy = map_get(&host->tenancies, tid);
+
+	while (tenancy && tenancy->since_ns > ns && tenancy->earlier)
+		tenancy = tenancy->earlier;
+	return tenancy ? tenancy->track : NULL;
+}
+
+bool history_bulk_gap(const struct history *host, u64 from_ns, u64 to_ns)
+{
+	size_t count = count_until(&host->bulk_gaps, start_ns, to_ns);
+
+	return count && host->bulk_gaps.items[count - 1].end_ns >= from_ns;
+}
+
+static void describe(struct history *host, struct track *track, const struct thread *thread, u64 ns)
+{
+	const char *name =
+		paths_format(host->paths, "%s/%u", *thread->comm ? thread->comm : "?", thread->tid);
+
+	if (track->tid != thread->tid) {
+		struct tenancy *tenancy = arena_alloc(&host->paths->arena, sizeof(*tenancy));
+
+		*tenancy = (struct tenancy){ ns, track,
+					     map_put(&host->tenancies, thread->tid, tenancy) };
+	}
+	track->tid = thread->tid;
+	track->pid = thread->pid;
+	track->version = thread->version;
+	track->role = role_of_thread(thread);
+	if (!track->names.count)
+		vec_push(&track->names, { ns, name });
+	else if (vec_last(&track->names)->name != name)
+		vec_push(&track->names, { max_of(ns, vec_last(&track->names)->ns), name });
+}
+
+static struct track *track_of(struct history *host, struct thread *thread, u64 ns)
+{
+	struct track *track = thread->user;
+
+	if (likely(track && track->version == thread->version))
+		return track;
+	if (!track) {
+		track = thread->user = arena_alloc(&host->paths->arena, sizeof(*track));
+		while (host->tracks.count <= thread->serial)
+			vec_push(&host->tracks, NULL);
+		host->tracks.items[thread->serial] = track;
+	}
+	describe(host, track, thread, ns);
+	return track;
+}
+
+struct track *history_sight(struct history *host, u32 tid, u64 ns)
+{
+	struct thread *thread =
+		tid && tid != NO_TID ? thread_model_sight(host->threads, tid) : NULL;
+
+	return thread ? track_of(host, thread, ns) : NULL;
+}
+
+static void append(struct track *track, struct stretch stretch)
+{
+	const struct stretch *last = track->stretches.count ? vec_last(&track->stretches) : NULL;
+
+	if (last && !stretch_waits(last) && last->state == stretch.state &&
+	    last->link == stretch.link && last->kind == stretch.kind &&
+	    last->call == stretch.call && last->cpu == stretch.cpu)
+		return;
+	vec_push(&track->stretches, stretch);
+}
+
+static u32 short_cpu(const struct history *host, u32 cpu)
+{
+	return cpu < host->cpu_count ? cpu : STRETCH_NO_CPU;
+}
+
+static void link_wake(struct history *host, struct stretch *stretch, const struct wake *wake)
+{
+	stretch->kind = wake->kind;
+	stretch->cpu = short_cpu(host, wake->cpu);
+	if (wake->kind == WAKE_THREAD || wake->kind == WAKE_FORK) {
+		stretch->link = wake->waker_serial;
+		if (!wake->waker_tid || wake->context != CANOPY_CONTEXT_TASK)
+			stretch->kind = WAKE_INTERRUPT;
+	} else if (wake->kind == WAKE_FLOW) {
+		stretch->link = connections_link(host, wake->flow, stretch->start_ns);
+	} else if (wake->kind == WAKE_DEVICE) {
+		stretch->link = wake->irq;
+	}
+	disks_link(host, stretch, wake);
+}
+
+static void append_wait(struct history *host, struct track *track, struct stretch stretch,
+			const struct thread_interval *interval)
+{
+	if (interval->start_ns == interval->end_ns &&
+	    !(interval->wake && interval->wake->kind == WAKE_FORK))
+		return;
+	stretch.state = interval->iowait			    ? STRETCH_IOWAIT :
+			interval->task_state == CANOPY_TASK_BLOCKED ? STRETCH_BLOCKED :
+								      STRETCH_SLEEPING;
+	if (interval->wake)
+		link_wake(host, &stretch, interval->wake);
+	append(track, stretch);
+}
+
+static void append_stays(struct history *host, struct track *track, struct stretch stretch,
+			 const struct thread_interval *interval)
+{
+	stretch.state = STRETCH_RUNNABLE;
+	if (!interval->stay_count)
+		append(track, stretch);
+	for (u32 i = 0; i < interval->stay_count; i++) {
+		u64 end_ns =
+			i + 1 < interval->stay_count ? interval->stays[i + 1].since_ns : TIME_NEVER;
+
+		if (min_of(end_ns, interval->end_ns) <= stretch.start_ns)
+			continue;
+		stretch.cpu = short_cpu(host, interval->stays[i].cpu);
+		append(track, stretch);
+		stretch.start_ns = end_ns;
+	}
+}
+
+static u32 cgroup_name_id(struct history *host, u64 cgroup)
+{
+	names_add_cgroup(&host->paths->scratch, host->names, cgroup);
+	return container_of(paths_keep_scratch(host->paths), struct interned, bytes)->id;
+}
+
+static void on_interval(void *context, const struct thread_interval *interval)
+{
+	struct history *host = context;
+	struct track *track = track_of(host, interval->thread, interval->start_ns);
+	struct stretch stretch = {
+		.start_ns = interval->start_ns,
+		.state = STRETCH_RUNNING,
+		.call = interval->syscall >= CALL_COMPAT ?
+				NO_CALL :
+				interval->syscall | (interval->compat ? CALL_COMPAT : 0),
+		.cpu = short_cpu(host, interval->cpu),
+	};
+
+	track->end_ns = interval->end_ns;
+	switch (interval->state) {
+	case THREAD_BLOCKED:
+		append_wait(host, track, stretch, interval);
+		return;
+	case THREAD_RUNNABLE:
+		append_stays(host, track, stretch, interval);
+		return;
+	case THREAD_THROTTLED:
+		stretch.state = STRETCH_THROTTLED;
+		stretch.link = cgroup_name_id(host, interval->throttled_cgroup);
+		break;
+	case THREAD_INTERRUPTED:
+		stretch.state = STRETCH_INTERRUPTED;
+		stretch.kind = interval->interrupt;
+		stretch.link = interval->interrupt_number;
+		break;
+	case THREAD_UNKNOWN:
+		stretch.state = STRETCH_UNKNOWN;
+		stretch.call = NO_CALL;
+		break;
+	default:
+		break;
+	}
+	append(track, stretch);
+}
+
+static void on_cpu_span(void *context, const struct cpu_span *span)
+{
+	struct history *host = context;
+
+	vec_push(&host->cpus[span->cpu].occupants,
+		 { span->start_ns, span->activity == CPU_THREAD ? span->serial : span->number,
+		   span->activity });
+}
+
+struct history *history_new(struct paths *paths, struct trace *trace)
+{
+	struct history *host = xcalloc(1, sizeof(*host));
+
+	host->paths = paths;
+	host->trace = trace;
+	host->names = trace_names(trace);
+	host->number = paths->hosts.count;
+	host->cpu_count = trace_info(trace)->cpus;
+	host->cpus = xcalloc(host->cpu_count, sizeof(*host->cpus));
+	for (u32 i = 0; i < host->cpu_count; i++) {
+		host->cpus[i].text = paths_format(paths, "on cpu%u", i);
+		host->cpus[i].idle_text = paths_format(paths, "on idle cpu%u", i);
+		host->cpus[i].done_io = NO_IO;
+	}
+	host->threads = thread_model_new(
+		trace, &(struct thread_listener){
+			       .context = host, .interval = on_interval, .cpu_span = on_cpu_span });
+	disks_begin(host);
+	connections_begin(host);
+	return host;
+}
+
+static void note_bulk_gap(struct history *host, u64 start_ns, u64 end_ns)
+{
+	struct gap *last = host->bulk_gaps.count ? vec_last(&host->bulk_gaps) : NULL;
+
+	if (last && start_ns <= last->end_ns)
+		last->end_ns = max_of(last->end_ns, end_ns);
+	else
+		vec_push(&host->bulk_gaps, { start_ns, end_ns });
+}
+
+void history_feed(struct history *host, const struct event *event)
+{
+	thread_model_feed(host->threads, event);
+	switch (event->id) {
+	case CANOPY_EVENT_sched_switch:
+		host->cpus[event->cpu].done_io = NO_IO;
+		break;
+	case CANOPY_EVENT_block_bio_queue ... CANOPY_EVENT_block_rq_complete:
+		disks_feed(host, event);
+		break;
+	case CANOPY_EVENT_inet_sock_set_state ... CANOPY_EVENT_tcp_segment_in:
+		connections_feed(host, event);
+		break;
+	case CANOPY_EVENT_sample:
+	case CANOPY_EVENT_offcpu:
+		stacks_remember(host, event);
+		break;
+	case CANOPY_EVENT_lost:
+		if (event->lost->ring == CANOPY_RING_BULK)
+			note_bulk_gap(host, event->ts_ns, event->lost->until_ns);
+		disks_feed(host, event);
+		flow_model_feed(host->flow_model, event);
+		break;
+	}
+}
+
+static void free_models(struct history *host)
+{
+	thread_model_free(host->threads);
+	io_model_free(host->io_model);
+	flow_model_free(host->flow_model);
+	if (host->stacks)
+		stacks_free(host->stacks);
+	host->threads = NULL;
+	host->io_model = NULL;
+	host->flow_model = NULL;
+	host->stacks = NULL;
+}
+
+void history_end(struct history *host)
+{
+	thread_model_cut(host->threads, trace_info(host->trace)->end_ns);
+	disks_end(host);
+	connections_end(host);
+	free_models(host);
+}
+
+void history_free(struct history *host)
+{
+	free_models(host);
+	vec_for_each(slot, &host->tracks) {
+		struct track *track = *slot;
+
+		if (!track)
+			continue;
+		vec_free(&track->stretches);
+		vec_free(&track->names);
+		vec_free(&track->samples);
+		vec_free(&track->departures);
+		vec_free(&track->ios);
+	}
+	for (u32 i = 0; i < host->cpu_count; i++)
+		vec_free(&host->cpus[i].occupants);
+	vec_for_each(connection, &host->connection_list)
+		connection_free(*connection);
+	vec_free(&host->tracks);
+	vec_free(&host->ios);
+	vec_free(&host->connection_list);
+	vec_free(&host->arrivals);
+	vec_free(&host->bulk_gaps);
+	map_free(&host->tenancies, NULL);
+	map_free(&host->disks, free);
+	map_free(&host->interrupts, NULL);
+	map_free(&host->connections, NULL);
+	map_free(&host->late_replies, NULL);
+	free(host->cpus);
+	free(host);
+}

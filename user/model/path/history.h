@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What is remembered of each host. history.c keeps threads and CPUs, disk.c
+ * I/O, stacks.c code and connection.c TCP. Every array is in time order, and
+ * times are on the host's own clock.
+ */
+#ifndef MODEL_PATH_HISTORY_H
+#define MODEL_PATH_HISTORY_H
+
+#include "model/flow.h"
+#include "model/io.h"
+#include "model/path.h"
+#include "model/thread.h"
+#include "trace/names.h"
+
+enum stretch_state {
+	STRETCH_RUNNING,
+	STRETCH_INTERRUPTED,
+	STRETCH_RUNNABLE,
+	STRETCH_THROTTLED,
+	STRETCH_UNKNOWN,
+	STRETCH_SLEEPING,
+	STRETCH_BLOCKED, /* uninterruptible */
+	STRETCH_IOWAIT,
+};
+
+#define STRETCH_NO_CPU 0x3fff
+#define CALL_COMPAT 0x200
+#define NO_CALL 0x3ff
+
+/* A thread's state until its next stretch. There are more of these than events. */
+struct stretch {
+	u64 start_ns;
+	/*
+	 * Interrupted: the interrupt's number. Throttled: the cgroup's name, by
+	 * its id among the strings. A wait: a thread's serial, a place in the
+	 * host's ios or arrivals, or an interrupt, according to @kind.
+	 */
+	u32 link;
+	u32 state : 4;
+	u32 kind : 4; /* interrupted: enum cpu_activity; a wait: enum wake_kind */
+	u32 call : 10;
+	u32 cpu : 14; /* of a wait: where it was woken */
+};
+
+struct named {
+	u64 ns;
+	const char *name;
+};
+
+struct known_stack {
+	const struct segment_stack *shown;
+	const char *via; /* the kind of wait that its kernel frames show, or NULL */
+};
+
+struct stack_mark {
+	u64 ns;
+	const struct known_stack *stack;
+};
+
+struct stack_marks {
+	struct stack_mark *items;
+	size_t count;
+	size_t room;
+};
+
+struct own_io {
+	u64 ns;
+	u32 index;
+};
+
+enum track_role {
+	TRACK_USER,
+	TRACK_KERNEL,
+	TRACK_WORKER,
+	TRACK_JOURNAL,
+	TRACK_SOFTIRQ,
+};
+
+/* One thread. */
+struct track {
+	VEC(struct stretch) stretches;
+	u64 end_ns;
+	size_t hint;
+	size_t step; /* its place in the walk under way, from 1; else 0 */
+	u32 tid;
+	u32 pid;
+	u32 version;
+	enum track_role role;
+	VEC(struct named) names;
+	struct stack_marks samples;
+	struct stack_marks departures; /* from a CPU */
+	VEC(struct own_io) ios; /* by submission */
+};
+
+struct occupant {
+	u64 start_ns;
+	u32 number; /* a thread's serial, or an interrupt */
+	u32 activity;
+};
+
+struct cpu_track {
+	VEC(struct occupant) occupants;
+	size_t hint;
+	const char *text; /* "on cpu2" */
+	const char *idle_text;
+	u32 done_io; /* what its latest completion ended, or NO_IO */
+};
+
+#define NO_IO UINT32_MAX
+
+/* In order of completion; what was still open comes last. A time not seen is 0. */
+struct past_request {
+	u64 completed_ns;
+	u64 submitted_ns;
+	u64 placed_ns; /* it had a request from here on */
+	u64 issued_ns;
+	u64 serial;
+	const char *device;
+	const char *operation;
+	const char *queue_rival;
+	const char *device_rival;
+	u32 tid;
+	u32 below; /* or NO_IO */
+};
+
+struct gap {
+	u64 start_ns;
+	u64 end_ns;
+};
+
+struct history {
+	struct paths *paths;
+	struct trace *trace;
+	const struct names *names;
+	u32 number;
+	u32 cpu_count;
+	struct cpu_track *cpus;
+	VEC(struct track *) tracks; /* by serial; may be NULL */
+	struct map tenancies; /* by tid */
+	VEC(struct past_request) ios;
+	struct map disks;
+	struct map interrupts; /* their names */
+	struct map connections; /* by id */
+	VEC(struct connection *) connection_list;
+	VEC(struct arrival) arrivals;
+	VEC(struct gap) bulk_gaps; /* of any CPU; they do not overlap */
+	struct map late_replies; /* to a connection, by the time at which an inferred turn ends */
+
+	/* Only while it is being fed. */
+	struct thread_model *threads;
+	struct io_model *io_model;
+	struct flow_model *flow_model;
+	struct stacks *stacks;
+};
+
+struct call_facts {
+	const char *name;
+	const char *text; /* "in futex" */
+	const char *via;
+	bool sends;
+};
+
+struct paths {
+	struct kernel_view view;
+	VEC(struct history *) hosts;
+	VEC(struct alignment *) alignments;
+	struct call_facts calls[NO_CALL + 1];
+	struct intern strings;
+	struct intern stack_keys;
+	VEC(struct known_stack *) stacks; /* by the id of the key */
+	struct arena arena;
+	struct buffer scratch;
+	struct stack_options stack_options;
+	bool with_samples;
+};
+
+size_t count_keys_until(const void *keys, size_t count, size_t stride, u64 key, size_t *hint);
+
+/* How many of a vector's items, sorted by @field, have it no greater than @key. */
+#define count_near(vec, field, key, hint)                                                        \
+	((vec)->count ? count_keys_until(&(vec)->items->field, (vec)->count, vec_item_size(vec), \
+					 key, hint) :                                            \
+			0)
+#define count_until(vec, field, key) count_near(vec, field, key, NULL)
+
+static inline bool stretch_waits(const struct stretch *stretch)
+{
+	return stretch->state >= STRETCH_SLEEPING;
+}
+
+static inline u64 stretch_end(const struct track *track, const struct stretch *stretch)
+{
+	return stretch == vec_last(&track->stretches) ? track->end_ns : stretch[1].start_ns;
+}
+
+/* history.c */
+printf_like(2, 3) const char *paths_format(struct paths *paths, const char *format, ...);
+/* Keeps the text in paths->scratch, and empties that. */
+const char *paths_keep_scratch(struct paths *paths);
+struct history *history_new(struct paths *paths, struct trace *trace);
+void history_feed(struct history *host, const struct event *event);
+void history_end(struct history *host);
+void history_free(struct history *host);
+/* While feeding: the thread that the last event showed to exist. NULL for 0 and NO_TID. */
+struct track *history_sight(struct history *host, u32 tid, u64 ns);
+/* The thread that had @tid at @ns, or else the first to have it; or NULL. */
+struct track *history_track(const struct history *host, u32 tid, u64 ns);
+struct track *history_serial(const struct history *host, u32 serial);
+bool history_bulk_gap(const struct history *host, u64 from_ns, u64 to_ns);
+const char *history_task_name(struct history *host, u32 tid, u64 ns);
+const char *history_interrupt_name(struct history *host, enum cpu_activity activity, u32 number,
+				   u64 ns);
+const char *track_name(const struct track *track, u64 ns);
+
+/* disk.c */
+void disks_begin(struct history *host);
+void disks_feed(struct history *host, const struct event *event);
+void disks_end(struct history *host);
+/* Makes @stretch a wait for the I/O whose completion woke it, if one did. */
+void disks_link(struct history *host, struct stretch *stretch, const struct wake *wake);
+
+/* stacks.c */
+void stacks_remember(struct history *host, const struct event *event);
+/* Where the thread left its CPU for this wait, or NULL. */
+const struct known_stack *stack_of_wait(const struct track *track, const struct stretch *wait);
+/* Its commonest sample in that time, or NULL. */
+const struct known_stack *stack_of_run(const struct track *track, u64 from_ns, u64 to_ns);
+
+/* link.c */
+extern const char via_socket[], via_child[], via_fault[], via_futex[];
+const struct call_facts *call_facts(struct paths *paths, u32 call);
+enum track_role role_of_thread(const struct thread *thread);
+const char *via_of_frames(const struct segment_stack *stack);
+const char *via_of_wait(struct paths *paths, const struct stretch *wait,
+			const struct known_stack *stack, const struct track *waker);
+
+#endif

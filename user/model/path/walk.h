@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The walk goes backwards in time, with a stack of steps in place of recursion.
+ * The top step accounts for the time just before the cursor: it emits segments,
+ * which move the cursor, or pushes a step for whatever it was waiting for. A
+ * step ends when the cursor reaches its floor. Only emitting moves the cursor,
+ * so the segments always sum to the range.
+ */
+#ifndef MODEL_PATH_WALK_H
+#define MODEL_PATH_WALK_H
+
+#include "model/path/connection.h"
+
+struct step {
+	struct history *host;
+	s64 offset_ns; /* the host's clock less the walk's */
+	s64 floor_ns; /* on the host's clock, as are all times but the next */
+	s64 stalled_ns; /* the cursor when it last began to follow a wait */
+	struct track *track; /* NULL for a question on its way to a thread... */
+	const struct connection *connection; /* ...which began this turn */
+	const struct turn *turn;
+	const char *via;
+	const struct known_stack *stack;
+};
+
+struct walk {
+	struct paths *paths;
+	struct segments *out;
+	size_t first; /* of its own segments there */
+	bool with_stacks;
+	s64 cursor_ns;
+	VEC(struct step) steps;
+};
+
+static inline s64 walk_now(const struct walk *walk, const struct step *step)
+{
+	return walk->cursor_ns + step->offset_ns;
+}
+
+static inline void step_raise_floor(struct step *step, s64 ns)
+{
+	step->floor_ns = max_of(step->floor_ns, ns);
+}
+
+/* walk.c */
+void walk_explain(struct paths *paths, const struct thread_range *range, bool with_stacks,
+		  struct segments *out);
+/* Accounts for the time back to @from_ns, or to the floor. It may be none. */
+void walk_emit(struct walk *walk, const struct step *step, s64 from_ns, struct segment segment);
+void walk_unknown(struct walk *walk, const struct step *step, const char *detail);
+/* Has @track account for the time back to the floor of @step, whose host it is on. */
+void walk_follow(struct walk *walk, const struct step *step, struct track *track, const char *via);
+/* The name of the step's thread if the path came to it from another; else NULL. */
+const char *walk_holder(const struct walk *walk, const struct step *step);
+/* When a wait began, counting the times before at which it timed out and was tried again. */
+s64 walk_first_try(struct walk *walk, const struct step *step, const struct stretch *wait);
+
+/*
+ * Each takes a copy of the waiting thread's step, with the thread's own floor.
+ * They may leave time unaccounted for, and are then asked again about the rest.
+ */
+/* walk_disk.c */
+bool walk_own_io(struct walk *walk, struct step step, const struct stretch *wait);
+void walk_disk(struct walk *walk, struct step step, const struct stretch *wait);
+
+/* walk_socket.c */
+void walk_socket(struct walk *walk, struct step step, const struct stretch *wait);
+void walk_question(struct walk *walk, struct step step);
+/* If an inferred turn ends at the cursor, the time for which TCP held its last bytes. */
+void walk_late_reply(struct walk *walk, struct step step);
+
+#endif

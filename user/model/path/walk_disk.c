@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Divides a wait for I/O between the queues and devices that it passed through. */
+#include "model/path/walk.h"
+
+#define MOST_LAYERS 16
+
+static void emit_phase(struct walk *walk, const struct step *step, const struct stretch *wait,
+		       const struct past_request *io, enum cause cause, u64 from_ns)
+{
+	bool faulted = step->stack ? step->stack->via == via_fault :
+				     wait->state == STRETCH_IOWAIT && wait->call == NO_CALL &&
+					     step->track->role == TRACK_USER;
+	const char *rival = cause == CAUSE_DISK_QUEUE ? io->queue_rival : io->device_rival;
+
+	walk_emit(walk, step, from_ns,
+		  (struct segment){ .cause = cause,
+				    .where = io->device,
+				    .culprit = rival			       ?:
+						       walk_holder(walk, step) ?:
+										 io->device,
+				    .via = faulted ? via_fault : NULL,
+				    .detail = io->operation });
+}
+
+/* A stacked device answers for the time before and after the I/O below it. */
+static void emit_io(struct walk *walk, const struct step *step, const struct stretch *wait,
+		    const struct past_request *io)
+{
+	const struct past_request *above[MOST_LAYERS];
+	size_t depth = 0;
+
+	while (io->below != NO_IO && depth < MOST_LAYERS) {
+		const struct past_request *below = &step->host->ios.items[io->below];
+
+		emit_phase(walk, step, wait, io, CAUSE_DISK_DEVICE, below->completed_ns);
+		above[depth++] = io;
+		io = below;
+	}
+	emit_phase(walk, step, wait, io, CAUSE_DISK_DEVICE, io->issued_ns);
+	emit_phase(walk, step, wait, io, CAUSE_DISK_QUEUE, io->submitted_ns);
+	while (depth--)
+		emit_phase(walk, step, wait, above[depth], CAUSE_DISK_DEVICE,
+			   above[depth]->submitted_ns);
+}
+
+/*
+ * Whoever frees a tag wakes a thread that waits for one, so there the thread's
+ * own I/O tells more than its waker. So it does if the waker tells nothing.
+ */
+bool walk_own_io(struct walk *walk, struct step step, const struct stretch *wait)
+{
+	const struct track *track = step.track;
+	size_t count =
+		wait->state == STRETCH_IOWAIT ? count_until(&track->ios, ns, wait->start_ns) : 0;
+	const struct past_request *io;
+	bool told;
+
+	if (!count)
+		return false;
+	io = &step.host->ios.items[track->ios.items[count - 1].index];
+	told = wait->kind == WAKE_THREAD || wait->kind == WAKE_FLOW ||
+	       (wait->kind == WAKE_DISK && wait->link != NO_IO &&
+		(s64)step.host->ios.items[wait->link].submitted_ns < walk_now(walk, &step));
+	if (told ? io->placed_ns < stretch_end(track, wait) : io->completed_ns <= wait->start_ns)
+		return false;
+	step_raise_floor(&step, wait->start_ns);
+	emit_io(walk, &step, wait, io);
+	return true;
+}
+
+void walk_disk(struct walk *walk, struct step step, const struct stretch *wait)
+{
+	const struct past_request *io;
+	struct track *submitter;
+
+	if (wait->link == NO_IO) {
+		step_raise_floor(&step, wait->start_ns);
+		walk_unknown(walk, &step,
+			     "until a disk's interrupt, for I/O that was not recorded");
+		return;
+	}
+	io = &step.host->ios.items[wait->link];
+	/* A worker that finishes another's I/O was free to do other things meanwhile. */
+	if (step.track->role != TRACK_WORKER || wait->state != STRETCH_SLEEPING || !step.via ||
+	    !io->submitted_ns)
+		step_raise_floor(&step, wait->start_ns);
+	else
+		step_raise_floor(&step, min_of(wait->start_ns, io->submitted_ns));
+	emit_io(walk, &step, wait, io);
+
+	submitter = history_track(step.host, io->tid, io->submitted_ns);
+	if (submitter && walk_now(walk, &step) > step.floor_ns)
+		walk_follow(walk, &step, submitter, "io");
+}

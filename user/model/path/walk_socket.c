@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Follows bytes from where they arrived to the thread that wrote them, on whichever host. */
+#include "model/path/walk.h"
+
+/* Copies of one byte are looked for among this many that follow it. */
+#define COPIES_SEARCHED 256
+
+static struct segment on_connection(const struct connection *connection, enum cause cause,
+				    const char *detail)
+{
+	return (struct segment){ .cause = cause,
+				 .where = connection->name,
+				 .culprit = connection->name,
+				 .detail = detail };
+}
+
+static struct segment limited(const struct connection *sender, enum canopy_tcp_limit limit)
+{
+	struct segment segment = on_connection(sender, CAUSE_CONGESTION, NULL);
+
+	if (limit == CANOPY_LIMIT_RECOVERY) {
+		segment.cause = CAUSE_RETRANSMIT;
+	} else if (limit == CANOPY_LIMIT_RECEIVER) {
+		segment.cause = CAUSE_RECEIVE_WINDOW;
+		if (sender->peer && sender->peer->reader)
+			segment.culprit = track_name(sender->peer->reader, TIME_NEVER);
+	}
+	return segment;
+}
+
+/* Goes back through what limited @sender. Time with no limit is @unlimited, or ends it if NULL. */
+static void emit_limits(struct walk *walk, const struct step *step, const struct connection *sender,
+			const char *unlimited)
+{
+	s64 now_ns;
+
+	while ((now_ns = walk_now(walk, step)) > max_of(step->floor_ns, 0)) {
+		size_t before = count_until(&sender->limits, until_ns, now_ns - 1);
+		s64 from_ns = before ? sender->limits.items[before - 1].until_ns : 0;
+		enum canopy_tcp_limit limit = before < sender->limits.count ?
+						      sender->limits.items[before].limit :
+						      CANOPY_LIMIT_SENDER;
+
+		if (limit != CANOPY_LIMIT_SENDER)
+			walk_emit(walk, step, from_ns, limited(sender, limit));
+		else if (unlimited)
+			walk_emit(walk, step, from_ns,
+				  on_connection(sender, CAUSE_NETWORK, unlimited));
+		else
+			return;
+	}
+}
+
+/* The time from the write of some bytes until TCP let them go. False if it is not known. */
+static bool emit_held(struct walk *walk, struct step step, const struct connection *sender,
+		      const struct written *write, u64 sent_ns)
+{
+	if (!write || history_bulk_gap(sender->host, write->ns, sent_ns))
+		return false;
+	step_raise_floor(&step, write->ns);
+	emit_limits(walk, &step, sender, "held back by the sender, as by Nagle's rule or a cork");
+	return true;
+}
+
+static bool copy_holds(const struct copy *copy, u64 byte)
+{
+	return byte - copy->seq < copy->bytes;
+}
+
+/*
+ * When the copy that got through was sent. Each duplicate that came after it
+ * was a later copy, which is how a needless retransmission escapes the blame.
+ */
+static u64 successful_copy(const struct connection *receiver, u64 byte, u64 arrived_ns,
+			   const struct departure *first, s64 arrived_there_ns)
+{
+	const struct copies *resends = &receiver->peer->resends, *extra = &receiver->duplicates;
+	size_t from = count_until(resends, ns, first->ns), duplicates = 0;
+	size_t next = count_until(extra, ns, arrived_ns);
+
+	for (size_t i = next; i < min_of(extra->count, next + COPIES_SEARCHED); i++)
+		duplicates += copy_holds(&extra->items[i], byte);
+	for (size_t i = min_of(resends->count, from + COPIES_SEARCHED); i-- > from;) {
+		if (!copy_holds(&resends->items[i], byte + receiver->shift))
+			continue;
+		if (duplicates)
+			duplicates--;
+		else if ((s64)resends->items[i].ns <= arrived_there_ns)
+			return resends->items[i].ns;
+	}
+	return first->ns;
+}
+
+/*
+ * Makes @far a step on the sender's host. A host keeps one offset for as long
+ * as the walk is inside a wait of its own, so that its times stay exact and the
+ * error of the alignment falls on the network.
+ */
+static bool cross(const struct walk *walk, const struct step *near, struct history *host,
+		  s64 sent_ns, s64 arrived_ns, struct step *far)
+{
+	s64 there_ns = arrived_ns;
+
+	*far = (struct step){ host, near->offset_ns, near->floor_ns, .via = near->via };
+	if (host == near->host)
+		return true;
+	if (!clocks_step(walk->paths, near->host->number, host->number, &there_ns))
+		return false;
+	far->offset_ns += max_of(there_ns, sent_ns) - arrived_ns;
+	for (size_t i = walk->steps.count; i--;)
+		if (walk->steps.items[i].host == host) {
+			far->offset_ns = walk->steps.items[i].offset_ns;
+			break;
+		}
+	far->floor_ns += far->offset_ns - near->offset_ns;
+	return true;
+}
+
+/* An answer depends on nothing that its writer did before the question came. */
+static void follow_writer(struct walk *walk, struct step step, const struct connection *sender,
+			  const struct written *write, struct track *writer)
+{
+	const struct turn *turn =
+		write && write->turn != NO_TURN ? &sender->turns.items[write->turn] : NULL;
+
+	if (turn && !writer->step && (s64)turn->arrived_ns > max_of(step.floor_ns, 0) &&
+	    (s64)turn->arrived_ns < walk_now(walk, &step)) {
+		step.connection = sender;
+		step.turn = turn;
+		vec_push(&walk->steps, step);
+		step.floor_ns = turn->arrived_ns;
+	}
+	walk_follow(walk, &step, writer, via_socket);
+}
+
+/* False if the byte was not seen to leave. */
+static bool follow_byte(struct walk *walk, const struct step *near,
+			const struct connection *receiver, u64 byte, u64 arrived_ns)
+{
+	const struct connection *sender = receiver->peer;
+	const struct departure *first =
+		sender ? connection_departure(sender, byte + receiver->shift) : NULL;
+	const struct written *write;
+	struct track *writer;
+	struct step far;
+	s64 ahead_ns, sent_ns;
+
+	if (!first || !cross(walk, near, sender->host, first->ns, arrived_ns, &far))
+		return false;
+	write = connection_write(sender, byte + receiver->shift);
+	writer = first->sender ?: write ? write->writer : NULL;
+	ahead_ns = far.offset_ns - near->offset_ns;
+	/* On a shared connection, the last question need not be the waiting thread's. */
+	if (!near->track && (s64)first->ns > far.floor_ns && !(writer && writer->step))
+		return false;
+	sent_ns = first->resent ? successful_copy(receiver, byte, arrived_ns, first,
+						  (s64)arrived_ns + ahead_ns) :
+				  first->ns;
+	walk_emit(walk, near, sent_ns - ahead_ns, on_connection(sender, CAUSE_NETWORK, NULL));
+	walk_emit(walk, near, (s64)first->ns - ahead_ns,
+		  on_connection(sender, CAUSE_RETRANSMIT, NULL));
+	if (walk_now(walk, &far) <= far.floor_ns)
+		return true;
+	if (writer && (first->sender || emit_held(walk, far, sender, write, first->ns)))
+		follow_writer(walk, far, sender, write, writer);
+	return true;
+}
+
+void walk_question(struct walk *walk, struct step step)
+{
+	follow_byte(walk, &step, step.connection, step.turn->byte, step.turn->arrived_ns);
+}
+
+void walk_late_reply(struct walk *walk, struct step step)
+{
+	const struct connection *sender = map_get(&step.host->late_replies, walk->cursor_ns);
+	size_t count = sender ? count_until(&sender->departures, ns, walk->cursor_ns) : 0;
+	const struct departure *last = count ? &sender->departures.items[count - 1] : NULL;
+	const struct written *write = last ? connection_write(sender, last->end - 1) : NULL;
+
+	if (write && write->writer == step.track && !last->sender)
+		emit_held(walk, step, sender, write, last->ns);
+}
+
+/* The last retransmission before the cursor, or 0. */
+static s64 last_resend(const struct walk *walk, const struct step *step,
+		       const struct connection *connection)
+{
+	size_t count = count_until(&connection->resends, ns, walk_now(walk, step));
+
+	return count ? connection->resends.items[count - 1].ns : 0;
+}
+
+static void follow_opening(struct walk *walk, const struct step *step,
+			   const struct connection *connection, u64 arrived_ns)
+{
+	const struct connection *client = connection->syn_ns ? connection : connection->peer;
+	struct step far;
+
+	if (!client || !client->syn_ns ||
+	    !cross(walk, step, client->host, client->syn_ns, arrived_ns, &far)) {
+		walk_emit(walk, step, step->floor_ns,
+			  on_connection(connection, CAUSE_NETWORK,
+					"waiting for the peer to connect"));
+		return;
+	}
+	walk_emit(walk, &far, max_of(last_resend(walk, &far, client), (s64)client->syn_ns),
+		  on_connection(client, CAUSE_NETWORK, "handshake"));
+	walk_emit(walk, &far, client->syn_ns, on_connection(client, CAUSE_RETRANSMIT, "handshake"));
+	if (client->opener && walk_now(walk, &far) > far.floor_ns)
+		walk_follow(walk, &far, client->opener, via_socket);
+}
+
+/*
+ * Without segments: within one host, a send delivers its data before it
+ * returns. So if the thread under the wake-up owns the other end, it sent them.
+ */
+static struct track *local_sender(const struct step *step, const struct stretch *wait,
+				  const struct connection *peer)
+{
+	const struct cpu_track *cpu;
+	struct track *track;
+	size_t count;
+
+	if (!peer || peer->host != step->host || wait->cpu == STRETCH_NO_CPU)
+		return NULL;
+	cpu = &step->host->cpus[wait->cpu];
+	count = count_until(&cpu->occupants, start_ns, stretch_end(step->track, wait) - 1);
+	while (count && cpu->occupants.items[count - 1].activity >= CPU_IRQ &&
+	       cpu->occupants.items[count - 1].activity <= CPU_VECTOR)
+		count--;
+	if (!count || cpu->occupants.items[count - 1].activity != CPU_THREAD)
+		return NULL;
+	track = history_serial(step->host, cpu->occupants.items[count - 1].number);
+	return track && track->pid && track->pid == peer->entry.owner_pid ? track : NULL;
+}
+
+/* What one end, or statistics alone, can tell of a wait for data. */
+static void explain_unfollowed(struct walk *walk, const struct step *step,
+			       const struct arrival *arrival, s64 arrived_ns)
+{
+	const struct connection *connection = arrival->connection, *peer = connection->peer;
+	bool local = peer && peer->host == step->host;
+	const struct connection *loser = connection;
+	struct segment rest = on_connection(connection, CAUSE_NETWORK, "waiting for the peer");
+	s64 resent_ns, rtt_ns = min_of(connection->min_rtt_ns, (u64)arrived_ns);
+
+	if (arrival->hole_ns)
+		walk_emit(walk, step, arrival->hole_ns,
+			  on_connection(connection, CAUSE_RETRANSMIT, "by the peer"));
+	if (local && last_resend(walk, step, peer) > last_resend(walk, step, connection))
+		loser = peer;
+	resent_ns = last_resend(walk, step, loser);
+	walk_emit(walk, step, max_of(arrived_ns - rtt_ns, resent_ns),
+		  on_connection(connection, CAUSE_NETWORK, "round trip"));
+	if (local) {
+		rest.cause = CAUSE_UNKNOWN;
+		rest.detail = "the peer or the link: the socket group would tell";
+	}
+	walk_emit(walk, step, resent_ns, rest);
+	walk_emit(walk, step, step->floor_ns, on_connection(loser, CAUSE_RETRANSMIT, NULL));
+}
+
+void walk_socket(struct walk *walk, struct step step, const struct stretch *wait)
+{
+	struct arrival arrival = step.host->arrivals.items[wait->link];
+	const struct connection *connection = arrival.connection;
+	u64 arrived_ns = stretch_end(step.track, wait);
+	struct step whole = step;
+	struct track *sender;
+
+	step_raise_floor(&step, wait->start_ns);
+	if (arrival.kind == ARRIVAL_OPENING) {
+		follow_opening(walk, &step, connection, arrived_ns);
+		return;
+	}
+	if (history_bulk_gap(step.host, arrived_ns, arrived_ns))
+		arrival = (struct arrival){ arrival.connection };
+	if (arrival.kind == ARRIVAL_DATA) {
+		/* An answer was awaited since the question, whatever else the thread did. */
+		if (arrival.opens_turn && arrival.spoke_ns && connection_is_client(connection))
+			step_raise_floor(&whole, min_of(arrival.spoke_ns, wait->start_ns));
+		else
+			step_raise_floor(&whole,
+					 max_of(walk_first_try(walk, &whole, wait),
+						(s64)min_of(arrival.spoke_ns, wait->start_ns)));
+		if (!follow_byte(walk, &whole, connection, arrival.byte, arrived_ns))
+			explain_unfollowed(walk, &whole, &arrival, arrived_ns);
+		return;
+	}
+	if (arrival.kind == ARRIVAL_ACK || call_facts(walk->paths, wait->call)->sends) {
+		emit_limits(walk, &step, connection, "waiting for acknowledgements");
+		return;
+	}
+	emit_limits(walk, &step, connection, NULL);
+	sender = local_sender(&step, wait, connection->peer);
+	if (!sender) {
+		explain_unfollowed(walk, &step, &arrival, arrived_ns);
+	} else if (walk_now(walk, &step) > step.floor_ns) {
+		step_raise_floor(&whole, walk_first_try(walk, &whole, wait));
+		walk_follow(walk, &whole, sender, via_socket);
+	}
+}
