@@ -10,8 +10,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define OWN_FRAME __attribute__((noipa))
+#define OWN_FRAME __attribute__((noinline))
 #define MS 1000000LL
+
+/* Not static, so that the compiler keeps their names as they are. */
+void render_page(void);
+void hash_password(long ms);
+void await_database(long ms);
 
 static long long spent[3];
 
@@ -35,17 +40,17 @@ static inline __attribute__((always_inline)) void compute(long long *sum, long m
 	*sum += now - start;
 }
 
-OWN_FRAME static void render_page(void)
+OWN_FRAME void render_page(void)
 {
 	compute(&spent[0], 20);
 }
 
-OWN_FRAME static void hash_password(long ms)
+OWN_FRAME void hash_password(long ms)
 {
 	compute(&spent[1], ms);
 }
 
-OWN_FRAME static void await_database(long ms)
+OWN_FRAME void await_database(long ms)
 {
 	long long start = clock_ns(CLOCK_MONOTONIC);
 

@@ -379,7 +379,7 @@ static const struct verb diff_verb = {
 		"  canopy-read diff app.canopy --slow\n"
 		"  canopy-read diff app.canopy --after-where version=2\n",
 	.options = { side_options, profile_output_options, profile_options, show_options,
-		     time_options, task_options, stack_options },
+		     time_options, task_options, stack_options, source_options },
 	.max_inputs = VERB_ANY_INPUTS,
 	.run = run_diff,
 };

@@ -210,7 +210,7 @@ static const char *cause_of(struct reading *reading, const struct segment *segme
 	reading->text.size = 0;
 	if (*segment->span->service)
 		buffer_format(&reading->text, "[%s] ", segment->span->service);
-	request_name_pattern(&reading->text, segment->span->name);
+	request_name_variant(&reading->text, segment->span->name);
 	return buffer_string(&reading->text);
 }
 
@@ -224,7 +224,7 @@ static void add_request(struct reading *reading, int side, const struct request 
 	if (request->root->origin == ORIGIN_COMMAND)
 		buffer_text(&name, "the command");
 	else
-		request_name_pattern(&name, request->root->name);
+		request_name_variant(&name, request->root->name);
 	run->requests += request->root->origin != ORIGIN_COMMAND;
 	if (!(reading->input->families & (1U << DIFF_REQUESTS | 1U << DIFF_CAUSES)))
 		return;

@@ -93,7 +93,7 @@ static const struct verb flame = {
 		"  canopy-read flame app.canopy --off-cpu --wakers --comm nginx -o waits.svg\n"
 		"  perf script | canopy-read flame - --merge-names --folded\n",
 	.options = { profile_output_options, flame_options, profile_options, show_options,
-		     time_options, task_options, capture_options, stack_options },
+		     time_options, task_options, capture_options, stack_options, source_options },
 	.max_inputs = VERB_ANY_INPUTS,
 	.takes_command = true,
 	.run = run_flame,

@@ -57,7 +57,7 @@ struct verb {
 	const char *usage; /* what follows the name */
 	const char *summary; /* one short line */
 	const char *details; /* lines for its own --help, examples too; may be NULL */
-	const struct option_spec *options[8]; /* shared lists and its own */
+	const struct option_spec *options[12]; /* shared lists and its own */
 	unsigned int min_inputs;
 	unsigned int max_inputs;
 	bool takes_command;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
 #include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "base/buffer.h"
 #include "base/notice.h"
@@ -12,19 +14,37 @@
 /* No run is long enough for its ordinary stack to have this many samples. */
 #define PERIOD_AT_LEAST 100000
 
+#define RECENT_SETS (1 << 15)
+#define RECENT_WAYS 4
+
+/* A name by 96 bits of its hash. Reading a large file is mostly waiting for memory. */
+struct recent_name {
+	u64 low;
+	u32 high;
+	u32 frame;
+};
+
+struct piece {
+	size_t start;
+	size_t end;
+	XXH128_hash_t hash;
+};
+
 /* Neighbouring lines mostly start alike, so the frames of the last are kept. */
 struct splitter {
 	struct profile *profile;
 	struct buffer last;
+	VEC(struct piece) pieces;
 	VEC(u32) frames;
-	VEC(size_t) ends; /* of each frame, in last */
+	struct recent_name *recent;
 };
 
 static void splitter_free(struct splitter *splitter)
 {
 	buffer_free(&splitter->last);
 	vec_free(&splitter->frames);
-	vec_free(&splitter->ends);
+	vec_free(&splitter->pieces);
+	free(splitter->recent);
 }
 
 static size_t trim_end(const char *line, size_t size)
@@ -91,23 +111,52 @@ static size_t common_prefix(const char *a, const char *b, size_t most)
 	return same;
 }
 
-static u32 split_stack(struct splitter *splitter, const char *line, size_t size)
+/* Finds every name before it looks at any, so that their cache misses overlap. */
+static void find_pieces(struct splitter *splitter, const char *line, size_t size)
 {
-	size_t same = common_prefix(line, splitter->last.bytes, min_of(size, splitter->last.size));
-
-	while (splitter->ends.count && *vec_last(&splitter->ends) >= same)
-		splitter->frames.count = --splitter->ends.count;
-	for (size_t at = splitter->ends.count ? *vec_last(&splitter->ends) + 1 : 0; at < size;) {
+	for (size_t at = splitter->pieces.count ? vec_last(&splitter->pieces)->end + 1 : 0;
+	     at < size;) {
 		const char *stop = memchr(line + at, ';', size - at);
 		size_t end = stop ? (size_t)(stop - line) : size;
 
 		if (end > at) {
-			vec_push(&splitter->frames,
-				 add_frame(splitter->profile, line + at, end - at));
-			vec_push(&splitter->ends, end);
+			XXH128_hash_t hash = XXH3_128bits(line + at, end - at);
+
+			__builtin_prefetch(
+				&splitter->recent[hash.high64 % RECENT_SETS * RECENT_WAYS]);
+			vec_push(&splitter->pieces, (struct piece){ at, end, hash });
 		}
 		at = end + 1;
 	}
+}
+
+static u32 frame_of(struct splitter *splitter, const char *line, const struct piece *piece)
+{
+	struct recent_name *recent =
+		&splitter->recent[piece->hash.high64 % RECENT_SETS * RECENT_WAYS];
+	struct recent_name name = { piece->hash.low64, piece->hash.high64 >> 32 };
+
+	for (int way = 0; way < RECENT_WAYS; way++)
+		if (recent[way].low == name.low && recent[way].high == name.high)
+			return recent[way].frame;
+	name.frame = add_frame(splitter->profile, line + piece->start, piece->end - piece->start);
+	memmove(recent + 1, recent, (RECENT_WAYS - 1) * sizeof(*recent));
+	*recent = name;
+	return name.frame;
+}
+
+static u32 split_stack(struct splitter *splitter, const char *line, size_t size)
+{
+	size_t same = common_prefix(line, splitter->last.bytes, min_of(size, splitter->last.size));
+
+	if (!splitter->recent)
+		splitter->recent =
+			xcalloc((size_t)RECENT_SETS * RECENT_WAYS, sizeof(*splitter->recent));
+	while (splitter->pieces.count && vec_last(&splitter->pieces)->end >= same)
+		splitter->frames.count = --splitter->pieces.count;
+	find_pieces(splitter, line, size);
+	for (size_t i = splitter->frames.count; i < splitter->pieces.count; i++)
+		vec_push(&splitter->frames, frame_of(splitter, line, &splitter->pieces.items[i]));
 	splitter->last.size = same;
 	buffer_add(&splitter->last, line + same, size - same);
 	if (!splitter->frames.count) {
