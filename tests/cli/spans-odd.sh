@@ -110,7 +110,7 @@ assert_jq '.requests[0].spans | length == 3' out
 assert_grep '1 damaged document.*line 3' err
 
 head -c 400 list.json >cut.json
-expect_failure 1 'cut.json: line [0-9]+: bad JSON' "$CANOPY" explain cut.json
+expect_failure 1 'cut.json: line [0-9]+: bad JSON: it is cut short' "$CANOPY" explain cut.json
 while read -r words text; do
 	echo "$text" >bad.json
 	expect_failure 1 "$words" "$CANOPY" requests bad.json

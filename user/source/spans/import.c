@@ -13,6 +13,7 @@
 #include "source/text.h"
 
 #define WHITE " \t\r\n"
+#define CUT_SHORT "it is cut short"
 #define MOST_ENVELOPES 8
 
 struct scanner {
@@ -25,9 +26,13 @@ struct scanner {
 
 static bool complain(struct scanner *scanner, const char *problem)
 {
-	snprintf(scanner->problem, sizeof(scanner->problem), "%s",
-		 scanner->at < scanner->end ? problem : "it is cut short");
+	snprintf(scanner->problem, sizeof(scanner->problem), "%s", problem);
 	return false;
+}
+
+static bool expected(struct scanner *scanner, const char *problem)
+{
+	return complain(scanner, scanner->at < scanner->end ? problem : CUT_SHORT);
 }
 
 static bool take_char(struct scanner *scanner, char c)
@@ -49,7 +54,7 @@ static json_t *take_value(struct scanner *scanner)
 
 	scanner->at += min_of((size_t)max_of(error.position, 0), left);
 	if (!value)
-		complain(scanner, error.text);
+		complain(scanner, json_error_code(&error) == json_error_premature_end_of_input ? CUT_SHORT : error.text);
 	return value;
 }
 
@@ -94,7 +99,7 @@ static bool scan_member(struct scanner *scanner, json_t *object, unsigned int de
 	if (!key)
 		return false;
 	if (!json_is_string(key) || !take_char(scanner, ':'))
-		return complain(scanner, "a name and ':' expected");
+		return expected(scanner, "a name and ':' expected");
 	if (is_envelope(json_text(key))) {
 		*wraps = true;
 		return scan_value(scanner, depth + 1);
@@ -115,7 +120,7 @@ static bool scan_object(struct scanner *scanner, unsigned int depth)
 			return false;
 	} while (take_char(scanner, ','));
 	if (!take_char(scanner, '}'))
-		return complain(scanner, "',' or '}' expected");
+		return expected(scanner, "',' or '}' expected");
 	scanner->strangers += !read_record(scanner, object) && !wraps;
 	return true;
 }
@@ -133,7 +138,7 @@ static bool scan_value(struct scanner *scanner, unsigned int depth)
 			if (!scan_value(scanner, depth + 1))
 				return false;
 		} while (take_char(scanner, ','));
-		return take_char(scanner, ']') || complain(scanner, "',' or ']' expected");
+		return take_char(scanner, ']') || expected(scanner, "',' or ']' expected");
 	}
 	other = take_value(scanner);
 	scanner->strangers += other && !json_is_null(other);
@@ -231,8 +236,9 @@ static struct error *judge(const struct scanner *scanner, const char *name)
 	return NULL;
 }
 
-static struct error *import_text(struct text_input *input, imported_span_taker *take, void *context)
+struct error *spans_import(struct source_file *file, imported_span_taker *take, void *context)
 {
+	scoped(text_close) struct text_input *input = text_adopt(file);
 	scoped(buffer_free) struct buffer copy = { 0 };
 	struct scanner scanner = { .importer = { take, context } };
 	const char *name = text_name(input);
@@ -246,13 +252,6 @@ static struct error *import_text(struct text_input *input, imported_span_taker *
 	err = scan_documents(&scanner, name) ?: judge(&scanner, name);
 	record_free(&scanner.importer);
 	return err ?: text_finish(input, scanner.importer.taken, "spans");
-}
-
-struct error *spans_import(struct source_file *file, imported_span_taker *take, void *context)
-{
-	scoped(text_close) struct text_input *input = text_adopt(file);
-
-	return import_text(input, take, context);
 }
 
 /* Byte order marks, and the zeros of UTF-16, are passed over like white space. */

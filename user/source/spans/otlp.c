@@ -21,7 +21,7 @@ static void read_attributes(struct importer *importer, struct imported_labels *l
 
 static enum imported_kind read_kind(json_t *kind)
 {
-	json_int_t number = json_integer_value(kind);
+	double number = json_is_string(kind) ? strtod(json_text(kind), NULL) : json_number_value(kind);
 
 	return number >= IMPORTED_INTERNAL && number <= IMPORTED_CONSUMER ?
 		       (enum imported_kind)number :
@@ -53,7 +53,7 @@ static void read_span(struct importer *importer, json_t *object, const char *ser
 	span->name = json_text(json_object_get(object, "name"));
 	span->service = service;
 	span->kind = read_kind(json_object_get(object, "kind"));
-	span->failed = json_integer_value(code) == STATUS_ERROR ||
+	span->failed = json_number_value(code) == STATUS_ERROR || !strcmp(json_text(code), "2") ||
 		       !strcmp(json_text(code), "STATUS_CODE_ERROR");
 	span->remote_parent =
 		json_integer_value(json_object_get(object, "flags")) & FLAG_PARENT_IS_REMOTE;
