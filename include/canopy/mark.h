@@ -13,9 +13,9 @@
  * No call fails, waits, prints, changes errno or is a cancellation point. While
  * nothing records, a call takes a few nanoseconds, and the device is tried
  * again at most once a second. The first call after the recorder is disarmed
- * closes it. All files and libraries of a process share one state, any thread
- * may call, and the child of a fork() opens the device for itself. Texts are
- * cut at 1024 bytes, and NULL is an empty one.
+ * closes it. All files and linked libraries share one state, any thread may
+ * call, and the child of a fork() opens the device for itself. Texts are cut
+ * at 1024 bytes, and NULL is an empty one.
  *
  * The calls are in the second half of this file. Names that start with
  * canopy_impl or CANOPY_IMPL may change; the rest stay.

@@ -5,11 +5,11 @@
 
 for seed in 1 2 3; do
 	awk -v count=3000 -v delay=20000 -v seed=$seed -f "$ROOT/tests/cli/request-kinds.awk" >in.json
-	"$CANOPY" requests in.json --label planted=yes --json >planted
+	"$CANOPY" requests in.json --label planted=yes --json >slow
 	"$CANOPY" requests in.json --groups --json >out
 	assert_jq '[.groups[] | [.name, .count, .slow]] | sort ==
 		[["GET /user/#/cart", 1000, 10], ["GET /user/#/cart", 1000, 10], ["POST /order", 1000, 10]]' out
-	assert_jq --slurpfile planted planted \
+	assert_jq --slurpfile planted slow \
 		'([.outliers[].id] | sort) == ([$planted[0].requests[].id] | sort)' out
 	assert_jq '[.groups[].tail[0].where] | sort == ["shop: INSERT", "shop: auth", "shop: session"]' out
 	assert_jq '.groups | all(.tail[0].excess_ns | . > 19e6 and . < 21e6)' out

@@ -136,6 +136,14 @@ static struct error *read_path(struct request_input *input, const struct args *a
 	TRY(source_open(path, &file));
 	if (file->format && file->format->kind == SOURCE_SPANS)
 		return request_import(input, file);
+	if (!file->format && file->head_size) {
+		struct error *err = error_new(
+			"%s is no recording or crash dump, nor OTLP, Jaeger or Zipkin JSON",
+			file->name);
+
+		source_close(file);
+		return err;
+	}
 	return read_host(input, args, file);
 }
 

@@ -125,7 +125,7 @@ static void place_blocks(struct request_set *set)
 
 		block->span = span;
 		block->end_ns = min_of(block->end_ns, span->end_ns - span->host_offset_ns);
-		if (block->end_ns <= block->start_ns)
+		if (block->end_ns <= block->start_ns || block->host != span->host)
 			continue;
 		vec_push(&set->by_thread, *block);
 		span->request->block_count++;

@@ -173,6 +173,9 @@ static void begin_span(struct span_tracker *tracker, const struct canopy_span *e
 
 	span->has_start = true;
 	if (parent && parent != span) {
+		/* Or an endless chain of continuations would keep all its links. */
+		parent = parent->depth < MOST_NESTED ? parent : parent->root;
+		span->depth = parent->depth + 1;
 		parent->users++;
 		span->parent = parent;
 		span->root = parent->root;

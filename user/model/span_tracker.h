@@ -28,6 +28,7 @@ struct live_span {
 	/* The tracker's own. */
 	bool is_request; /* it is a root, and not for want of its parent */
 	u32 users;
+	u32 depth;
 	struct live_label *labels;
 	struct live_span *older, *newer;
 };

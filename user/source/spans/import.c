@@ -54,7 +54,9 @@ static json_t *take_value(struct scanner *scanner)
 
 	scanner->at += min_of((size_t)max_of(error.position, 0), left);
 	if (!value)
-		complain(scanner, json_error_code(&error) == json_error_premature_end_of_input ? CUT_SHORT : error.text);
+		complain(scanner, json_error_code(&error) == json_error_premature_end_of_input ?
+					  CUT_SHORT :
+					  error.text);
 	return value;
 }
 

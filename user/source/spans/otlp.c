@@ -21,7 +21,8 @@ static void read_attributes(struct importer *importer, struct imported_labels *l
 
 static enum imported_kind read_kind(json_t *kind)
 {
-	double number = json_is_string(kind) ? strtod(json_text(kind), NULL) : json_number_value(kind);
+	double number =
+		json_is_string(kind) ? strtod(json_text(kind), NULL) : json_number_value(kind);
 
 	return number >= IMPORTED_INTERNAL && number <= IMPORTED_CONSUMER ?
 		       (enum imported_kind)number :
