@@ -12,15 +12,13 @@ load_canopy events=none
 
 cat >hogs.sh <<END
 grep LOC: /proc/interrupts >ticks
-$plant hog 500 >first &
-$plant hog 500 >second
-wait
+$plant hogs 500 >schedstat
 $plant exec
 grep LOC: /proc/interrupts >>ticks
 END
 "$CANOPY" record --events sched,irq -o hogs.trace -- taskset -c 1 bash hogs.sh
 "$CANOPY" sched hogs.trace --json >hogs.json
-read -r first ran waited turns <first
+read -r first ran waited turns <schedstat
 ticks=$(awk '{ sum = $2 + $3 - sum } END { print sum }' ticks)
 
 # shellcheck disable=SC2016
@@ -33,9 +31,9 @@ assert_jq --argjson tid "$first" --argjson ran "$ran" --argjson waited "$waited"
 	([.states[] | select(.tid == $sleeper)][0]) as $asleep |
 	([.interrupts[] | select(.interrupt == "local timer")][0]) as $timer |
 	$waited > 200e6,
-	($waits.runnable_ns | near($waited; 0.05)),
-	($waits.count - $turns | . >= 0 and . <= 5),
-	($hog.running_ns + $hog.interrupted_ns | near($ran; 0.05)),
+	($waits.runnable_ns | near($waited; 0.03)),
+	($waits.count - $turns | fabs <= 1),
+	($hog.running_ns + $hog.interrupted_ns | near($ran; 0.03)),
 	$hog.interrupted_ns > 0, $hog.unknown_ns == 0,
 	all(.waits[], .states[]; .tid > 0),
 	all(.states[]; .total_ns <= $window),

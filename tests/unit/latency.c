@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The sched, syscalls and functions summaries of planted events, read back from their JSON. */
-#include <jansson.h>
-
 #include "analysis/functions.h"
 #include "analysis/sched.h"
 #include "analysis/syscalls.h"
+#include "answers.h"
 #include "base/notice.h"
-#include "builder.h"
-#include "output/json.h"
-#include "unit.h"
 
 #define S CANOPY_TASK_SLEEPING
 #define R CANOPY_TASK_PREEMPTED
@@ -35,18 +31,6 @@ static void begin(void)
 	builder_task(b, 12, 11, "helper");
 }
 
-static struct error *take(void *context, struct report *report)
-{
-	struct sink out = { .fd = -1 };
-	json_t *parsed;
-
-	json_write_report(&out, report);
-	parsed = json_loadb(out.buffer.bytes, out.buffer.size, 0, NULL);
-	ck_assert_int_eq(json_array_append_new(reports, parsed), 0);
-	buffer_free(&out.buffer);
-	return NULL;
-}
-
 static void listen(enum notice_kind kind, const char *text)
 {
 	buffer_text(&notices, text);
@@ -54,34 +38,9 @@ static void listen(enum notice_kind kind, const char *text)
 
 static void run(const struct analysis *analysis, struct analysis_setup setup)
 {
-	reports = json_array();
 	notice_listener = listen;
-	setup.trace = builder_trace(b);
-	assert_ok(analysis_read(analysis, &setup, take, NULL));
-	trace_close(setup.trace);
+	reports = answers_of(analysis, b, setup);
 }
-
-/* The JSON at a path such as "0.waits.2.count", which starts with the report's number. */
-static const char *at(const char *path)
-{
-	static struct buffer found;
-	autofree char *copy = xstrdup(path);
-	autofree char *text = NULL;
-	json_t *node = reports;
-	char *rest = copy;
-
-	for (const char *step; node && (step = strsep(&rest, "."));)
-		node = json_is_array(node) ? json_array_get(node, strtoul(step, NULL, 10)) :
-					     json_object_get(node, step);
-	if (!node || json_is_string(node))
-		return node ? json_string_value(node) : "absent";
-	text = json_dumps(node, JSON_ENCODE_ANY | JSON_COMPACT);
-	found.size = 0;
-	buffer_text(&found, text);
-	return buffer_string(&found);
-}
-
-#define assert_at(path, want) ck_assert_str_eq(at(path), want)
 
 /* The victim waits from 10000 to 50000: on CPU 0 until 40000, then on CPU 1. */
 static void plant_a_wait(void)
@@ -100,21 +59,21 @@ START_TEST(a_long_wait_names_who_ran_instead)
 {
 	plant_a_wait();
 	run(&sched_analysis, (struct analysis_setup){ .has_over = true, .over_ns = 5000 });
-	assert_at("0.outlier_count", "1");
-	assert_at("0.outliers.0.thread", "victim/10");
-	assert_at("0.outliers.0.duration_ns", "40000");
-	assert_at("0.outliers.0.culprit", "hog/11");
-	assert_at("0.outliers.0.behind.0.duration_ns", "26000");
-	assert_at("0.outliers.0.behind.1.name", "idle");
-	assert_at("0.outliers.0.behind.2.duration_ns", "4000");
-	assert_at("0.outliers.0.idle_cpu", "1");
-	assert_at("0.outliers.0.idle_ns", "30000");
-	assert_at("0.all.0.count", "1");
-	assert_at("0.cpus.0.softirq_ns", "4000");
-	assert_at("0.cpus.1.idle_ns", "49000");
-	assert_at("0.interrupts.0.total_ns", "4000");
-	assert_at("0.states.0.interrupted_ns", "4000");
-	assert_at("0.states.1.total_ns", "99000");
+	assert_answer(reports, "0.outlier_count", 1);
+	assert_answer(reports, "0.outliers.0.thread", "victim/10");
+	assert_answer(reports, "0.outliers.0.duration_ns", 40000);
+	assert_answer(reports, "0.outliers.0.culprit", "hog/11");
+	assert_answer(reports, "0.outliers.0.behind.0.duration_ns", 26000);
+	assert_answer(reports, "0.outliers.0.behind.1.name", "idle");
+	assert_answer(reports, "0.outliers.0.behind.2.duration_ns", 4000);
+	assert_answer(reports, "0.outliers.0.idle_cpu", 1);
+	assert_answer(reports, "0.outliers.0.idle_ns", 30000);
+	assert_answer(reports, "0.all.0.count", 1);
+	assert_answer(reports, "0.cpus.0.softirq_ns", 4000);
+	assert_answer(reports, "0.cpus.1.idle_ns", 49000);
+	assert_answer(reports, "0.interrupts.0.total_ns", 4000);
+	assert_answer(reports, "0.states.0.interrupted_ns", 4000);
+	assert_answer(reports, "0.states.1.total_ns", 99000);
 }
 END_TEST
 
@@ -122,15 +81,15 @@ START_TEST(a_wait_across_intervals_counts_once_and_whole)
 {
 	plant_a_wait();
 	run(&sched_analysis, (struct analysis_setup){ .interval_ns = 30000 });
-	assert_at("0.waits.0.count", "0");
-	assert_at("0.waits.0.partial.max_ns", "21000");
-	assert_at("0.outliers.0.at_least", "true");
-	assert_at("1.waits.0.count", "1");
-	assert_at("1.waits.0.wait.max_ns", "40000");
-	assert_at("1.waits.0.runnable_ns", "19000");
-	assert_at("1.outliers.0.behind.0.duration_ns", "26000");
-	assert_at("2.waits", "[]");
-	assert_at("2.states.0.total_ns", "30000");
+	assert_answer(reports, "0.waits.0.count", 0);
+	assert_answer(reports, "0.waits.0.partial.max_ns", 21000);
+	assert_answer(reports, "0.outliers.0.at_least", true);
+	assert_answer(reports, "1.waits.0.count", 1);
+	assert_answer(reports, "1.waits.0.wait.max_ns", 40000);
+	assert_answer(reports, "1.waits.0.runnable_ns", 19000);
+	assert_answer(reports, "1.outliers.0.behind.0.duration_ns", 26000);
+	ck_assert_str_eq(answer_text(reports, "2.waits"), "[]");
+	assert_answer(reports, "2.states.0.total_ns", 30000);
 }
 END_TEST
 
@@ -141,12 +100,13 @@ START_TEST(groups_and_filters)
 	plant_a_wait();
 	vec_push(&filter.pids, 11);
 	run(&sched_analysis, (struct analysis_setup){ .by = "process", .filter = &filter });
-	assert_at("0.states.0.process", "hog/11");
-	assert_at("0.states.0.running_ns", "60000");
-	assert_at("0.states.0.blocked_ns", "60000");
-	assert_at("0.states.0.longest_block", "{\"duration_ns\":60000,\"at_least\":true}");
-	assert_at("0.states.1", "absent");
-	assert_at("0.outliers", "[]");
+	assert_answer(reports, "0.states.0.process", "hog/11");
+	assert_answer(reports, "0.states.0.running_ns", 60000);
+	assert_answer(reports, "0.states.0.blocked_ns", 60000);
+	ck_assert_str_eq(answer_text(reports, "0.states.0.longest_block"),
+			 "{\"duration_ns\":60000,\"at_least\":true}");
+	assert_answer(reports, "0.states.1", absent);
+	ck_assert_str_eq(answer_text(reports, "0.outliers"), "[]");
 	filter_free(&filter);
 }
 END_TEST
@@ -161,11 +121,11 @@ START_TEST(rivals_are_remembered_through_a_long_wait)
 	}
 	SWITCH(91000, 0, 11, R, 10);
 	run(&sched_analysis, (struct analysis_setup){ .by = "cpu" });
-	assert_at("0.outliers.0.behind",
-		  "[{\"name\":\"hog/11\",\"tid\":11,\"duration_ns\":67500},"
-		  "{\"name\":\"helper/12\",\"tid\":12,\"duration_ns\":22500}]");
-	assert_at("0.waits.0.cpu", "0");
-	assert_at("0.waits.0.count", "9000");
+	ck_assert_str_eq(
+		answer_text(reports, "0.outliers.0.behind"),
+		"[{\"name\":\"hog/11\",\"tid\":11,\"duration_ns\":67500},{\"name\":\"helper/12\",\"tid\":12,\"duration_ns\":22500}]");
+	assert_answer(reports, "0.waits.0.cpu", "0");
+	assert_answer(reports, "0.waits.0.count", 9000);
 }
 END_TEST
 
@@ -191,20 +151,21 @@ START_TEST(calls_are_named_by_their_table_and_errors_counted)
 	CALL(40000, 40200, 15, -4, .compat = 0);
 	CALL(50000, 50100, 9, -5000, .compat = 0);
 	run(&syscalls_analysis, (struct analysis_setup){ .by = "thread" });
-	assert_at("0.calls.0.thread", "victim/10");
-	assert_at("0.calls.0.call", "read");
-	assert_at("0.calls.0.on_cpu_ns", "1500");
-	assert_at("0.calls.0.runnable_ns", "500");
-	assert_at("0.calls.0.blocked_ns", "6000");
-	assert_at("0.calls.0.by_error", "[{\"error\":\"EAGAIN\",\"count\":1}]");
-	assert_at("0.calls.1.call", "getpid (32-bit)");
-	assert_at("0.calls.2.call", "writev");
-	assert_at("0.calls.2.errors", "1");
-	assert_at("0.calls.3.call", "rt_sigreturn");
-	assert_at("0.calls.3.errors", "0");
-	assert_at("0.calls.4.errors", "0");
-	assert_at("0.outliers.0.waker", "hog/11");
-	assert_at("0.outliers.0.args", "0x3");
+	assert_answer(reports, "0.calls.0.thread", "victim/10");
+	assert_answer(reports, "0.calls.0.call", "read");
+	assert_answer(reports, "0.calls.0.on_cpu_ns", 1500);
+	assert_answer(reports, "0.calls.0.runnable_ns", 500);
+	assert_answer(reports, "0.calls.0.blocked_ns", 6000);
+	ck_assert_str_eq(answer_text(reports, "0.calls.0.by_error"),
+			 "[{\"error\":\"EAGAIN\",\"count\":1}]");
+	assert_answer(reports, "0.calls.1.call", "getpid (32-bit)");
+	assert_answer(reports, "0.calls.2.call", "writev");
+	assert_answer(reports, "0.calls.2.errors", 1);
+	assert_answer(reports, "0.calls.3.call", "rt_sigreturn");
+	assert_answer(reports, "0.calls.3.errors", 0);
+	assert_answer(reports, "0.calls.4.errors", 0);
+	assert_answer(reports, "0.outliers.0.waker", "hog/11");
+	assert_answer(reports, "0.outliers.0.args", "0x3");
 }
 END_TEST
 
@@ -214,9 +175,9 @@ START_TEST(calls_are_timed_without_the_sched_group)
 	PLANT_ENTRY(b, 1, 0, capture, .groups = CANOPY_GROUP_SYSCALL);
 	CALL(2000, 2500, 1, 1, .compat = 0);
 	run(&syscalls_analysis, (struct analysis_setup){ 0 });
-	assert_at("0.calls.0.latency.max_ns", "500");
-	assert_at("0.calls.0.unknown_ns", "500");
-	assert_at("0.calls.0.on_cpu_ns", "0");
+	assert_answer(reports, "0.calls.0.latency.max_ns", 500);
+	assert_answer(reports, "0.calls.0.unknown_ns", 500);
+	assert_answer(reports, "0.calls.0.on_cpu_ns", 0);
 }
 END_TEST
 
@@ -240,16 +201,17 @@ START_TEST(functions_pair_up_through_recursion_and_interrupts)
 	PLANT(b, 9500, 0, kprobe_missed, kprobe_missed, .function = 1, .count = 4);
 	PLANT(b, 50000, 0, kprobe_entry, kprobe_entry, .tid = 10, .function = 1);
 	run(&functions_analysis, (struct analysis_setup){ 0 });
-	assert_at("0.functions.0.function", "walk");
-	assert_at("0.functions.0.count", "3");
-	assert_at("0.functions.0.blocked_ns", "3000");
-	assert_at("0.functions.0.partial", "{\"count\":1,\"max_ns\":50000}");
-	assert_at("0.outliers.0.args", "0x1 0 0 0 0 0");
-	assert_at("0.outliers.0.waker", "timer");
-	assert_at("0.outliers.1.args", "0x2 0 0 0 0 0");
-	assert_at("0.outliers.1.error", "ENOENT");
-	assert_at("0.outliers.2.thread", "(interrupt)");
-	assert_at("0.missed", "[{\"function\":\"walk\",\"count\":4}]");
+	assert_answer(reports, "0.functions.0.function", "walk");
+	assert_answer(reports, "0.functions.0.count", 3);
+	assert_answer(reports, "0.functions.0.blocked_ns", 3000);
+	ck_assert_str_eq(answer_text(reports, "0.functions.0.partial"),
+			 "{\"count\":1,\"max_ns\":50000}");
+	assert_answer(reports, "0.outliers.0.args", "0x1 0 0 0 0 0");
+	assert_answer(reports, "0.outliers.0.waker", "timer");
+	assert_answer(reports, "0.outliers.1.args", "0x2 0 0 0 0 0");
+	assert_answer(reports, "0.outliers.1.error", "ENOENT");
+	assert_answer(reports, "0.outliers.2.thread", "(interrupt)");
+	ck_assert_str_eq(answer_text(reports, "0.missed"), "[{\"function\":\"walk\",\"count\":4}]");
 }
 END_TEST
 

@@ -2,7 +2,8 @@
 /*
  * Plants scheduler delays and system calls, and prints what it saw of them itself.
  *
- *	hog MS		uses MS of CPU time; prints its tid and its schedstat
+ *	hog MS		uses MS of CPU time
+ *	hogs MS		two of those; prints the tid and the final schedstat of each
  *	burst MS	spins for MS of wall time
  *	exec		a thread that is not the main one runs /bin/true
  *	calls N MS	N getppid, N mkdir that fail, and a sleep; prints how long that took
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,17 +37,37 @@ static void spin(clockid_t clock, long ms)
 			;
 }
 
-static int hog(long ms)
+/* A zombie still has its schedstat, and adds no more to it. */
+static int print_schedstat(pid_t child)
 {
-	char line[128];
+	char text[128];
+	siginfo_t info;
 	FILE *file;
 
-	spin(CLOCK_THREAD_CPUTIME_ID, ms);
-	file = fopen("/proc/self/schedstat", "r");
-	if (!file || !fgets(line, sizeof(line), file))
+	if (child < 0 || waitid(P_PID, child, &info, WEXITED | WNOWAIT))
 		return 1;
-	printf("%d %s", getpid(), line);
+	usleep(50000);
+	snprintf(text, sizeof(text), "/proc/%d/schedstat", child);
+	file = fopen(text, "r");
+	if (!file)
+		return 1;
+	if (fgets(text, sizeof(text), file))
+		printf("%d %s", child, text);
 	return fclose(file);
+}
+
+static int hogs(long ms)
+{
+	pid_t children[2];
+
+	for (int i = 0; i < 2; i++) {
+		children[i] = fork();
+		if (!children[i]) {
+			spin(CLOCK_THREAD_CPUTIME_ID, ms);
+			_exit(0);
+		}
+	}
+	return print_schedstat(children[0]) || print_schedstat(children[1]);
 }
 
 static void *run_true(void *unused)
@@ -103,14 +125,14 @@ int main(int argc, char **argv)
 	const char *what = argc > 1 ? argv[1] : "";
 	pthread_t thread;
 
-	if (!strcmp(what, "hog"))
-		return hog(first);
+	if (!strcmp(what, "hogs"))
+		return hogs(first);
 	if (!strcmp(what, "calls"))
 		return calls(first, second);
 	if (!strcmp(what, "crowd"))
 		return crowd(first);
-	if (!strcmp(what, "burst")) {
-		spin(CLOCK_MONOTONIC, first);
+	if (!strcmp(what, "hog") || !strcmp(what, "burst")) {
+		spin(strcmp(what, "hog") ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, first);
 		return 0;
 	}
 	if (!strcmp(what, "exec") && !pthread_create(&thread, NULL, run_true, NULL))

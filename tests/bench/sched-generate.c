@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * sched-generate EVENTS: writes to standard output a recording of a busy 16-CPU
+ * host. It has 2,048 threads that wake and preempt each other at random, and
+ * about once in 1,000 events one of them exits and a new one is forked.
+ */
+#include <stdio.h>
+
+#include "trace/feed.h"
+#include "trace/layout.h"
+#include "trace/writer.h"
+
+#define CPUS 16
+#define THREADS_PER_CPU 128
+#define SLICE_WORDS 2040
+#define START_NS 1000000
+#define BATCH_NS 2000000
+
+struct thread {
+	u32 tid;
+	u64 born_ns;
+	bool asleep;
+};
+
+static struct cpu {
+	struct thread threads[THREADS_PER_CPU];
+	struct thread *current;
+	struct slice *slice;
+	u64 seen;
+} cpus[CPUS];
+
+static struct trace *trace;
+static u64 now_ns = START_NS, made, wanted;
+static u32 last_tid = 1000;
+
+static u32 below(u32 limit)
+{
+	static u64 state = 1;
+
+	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return (state >> 33) % limit;
+}
+
+#define ENTRY(table, born, died, ...)                                                    \
+	do {                                                                             \
+		struct {                                                                 \
+			struct canopy_entry head;                                        \
+			struct canopy_##table##_entry body;                              \
+		} slot = { { 0, 0, CANOPY_TIME_NS | (born), (died) }, { __VA_ARGS__ } }; \
+		feed_entry(trace, CANOPY_TABLE_##table, &slot, sizeof(slot));            \
+	} while (0)
+
+static void name_thread(const struct thread *thread, u64 died)
+{
+	ENTRY(task, thread->born_ns, died, .tid = thread->tid, .pid = thread->tid,
+	      .start_ns = thread->born_ns, .prio = 120, .comm = "worker");
+}
+
+static void flush(struct cpu *cpu)
+{
+	if (cpu->slice)
+		feed_slice(trace, cpu->slice);
+	cpu->slice = NULL;
+}
+
+/* Each of the events made here has a body of one word. */
+static void record(struct cpu *cpu, u64 id, u64 ts_ns, const void *body)
+{
+	struct slice *slice;
+
+	if (cpu->slice && cpu->slice->words == SLICE_WORDS)
+		flush(cpu);
+	if (!cpu->slice) {
+		slice = cpu->slice = slice_new(SLICE_WORDS);
+		slice->words = 0;
+		slice->cpu = cpu - cpus;
+		slice->time = CANOPY_TIME_NS | ts_ns;
+		slice->first = cpu->seen;
+	}
+	slice = cpu->slice;
+	slice->data[slice->words++] = id | 2 << CANOPY_RECORD_WORDS_SHIFT |
+				      ((CANOPY_TIME_NS | ts_ns) - slice->time)
+					      << CANOPY_RECORD_TIME_SHIFT;
+	memcpy(&slice->data[slice->words++], body, sizeof(u64));
+	cpu->seen++;
+	made++;
+}
+
+#define RECORD(cpu, event, layout, ts_ns, ...) \
+	record(cpu, CANOPY_EVENT_##event, ts_ns, &(struct canopy_##layout){ __VA_ARGS__ })
+
+static void step(struct cpu *cpu, u64 ts_ns)
+{
+	struct thread *prev = cpu->current, *other = &cpu->threads[below(THREADS_PER_CPU)];
+	bool dies = !below(500);
+
+	if (other == prev)
+		return;
+	if (other->asleep) {
+		RECORD(cpu, sched_waking, waking, ts_ns, .tid = other->tid, .prio = 120,
+		       .waker_tid = prev->tid);
+		other->asleep = false;
+		return;
+	}
+	prev->asleep = !dies && below(4);
+	RECORD(cpu, sched_switch, switch, ts_ns, .prev_tid = prev->tid, .next_tid = other->tid,
+	       .prev_state = dies	  ? CANOPY_TASK_DEAD :
+			     prev->asleep ? CANOPY_TASK_SLEEPING :
+					    CANOPY_TASK_PREEMPTED);
+	cpu->current = other;
+	if (!dies)
+		return;
+	name_thread(prev, CANOPY_TIME_NS | (ts_ns + 1));
+	*prev = (struct thread){ ++last_tid, ts_ns + 1 };
+	name_thread(prev, 0);
+	RECORD(cpu, sched_process_fork, fork, ts_ns + 1, other->tid, prev->tid);
+}
+
+static struct error *advance(void *source, struct trace *unused)
+{
+	for (struct cpu *cpu = cpus; cpu < cpus + CPUS; cpu++) {
+		for (u64 ts_ns = now_ns; ts_ns < now_ns + BATCH_NS - 1; ts_ns += 2 + below(4000))
+			step(cpu, ts_ns);
+		flush(cpu);
+	}
+	now_ns += BATCH_NS;
+	if (made < wanted)
+		feed_reached(trace, now_ns);
+	else
+		feed_end(trace, now_ns);
+	return NULL;
+}
+
+static void close_nothing(void *source)
+{
+}
+
+static struct error *generate(void)
+{
+	static const struct feed_ops ops = { advance, NULL, close_nothing };
+	struct canopy_anchor anchor = { .cpus = CPUS, .machine = "x86_64", .host = "generated" };
+	size_t size;
+	const void *rows = layout_rows(&size);
+	struct sink out;
+
+	trace = trace_new("generated", &ops, NULL);
+	TRY(feed_host(trace, &anchor, TRACE_LIVE));
+	TRY(feed_schema(trace, rows, size));
+	ENTRY(clock, 1, 0, .cycles = CANOPY_TIME_NS);
+	ENTRY(capture, 1, 0, .groups = CANOPY_GROUP_SCHED | CANOPY_GROUP_MARK);
+	feed_window(trace, 0, START_NS, TIME_NEVER);
+	for (struct cpu *cpu = cpus; cpu < cpus + CPUS; cpu++) {
+		feed_reach(trace, cpu - cpus, CANOPY_RING_HISTORY, START_NS, false);
+		cpu->current = cpu->threads;
+		for (size_t i = 0; i < THREADS_PER_CPU; i++) {
+			cpu->threads[i] = (struct thread){ ++last_tid, 1 };
+			name_thread(&cpu->threads[i], 0);
+		}
+	}
+	TRY(sink_open(&out, NULL, 0600));
+	TRY(trace_write(trace, &out, NULL, NULL));
+	return sink_close(&out);
+}
+
+int main(int argc, char **argv)
+{
+	struct error *err;
+
+	wanted = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
+	err = generate();
+	if (err)
+		fprintf(stderr, "%s\n", err->message);
+	return err != NULL;
+}

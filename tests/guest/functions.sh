@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A probed function's latency, argument and errors against what was planted; refusals; missed calls.
+# shellcheck shell=bash source=tests/guest/lib.sh
+. "$ROOT/tests/guest/lib.sh"
+
+load_canopy events=none
+"$CANOPY" functions -f hrtimer_nanosleep -f do_mkdirat --comm sched-plant --json -- \
+	sh -c "$WORKLOADS/sched-plant calls 200 200 >seen" >report.json
+read -r tid slept <seen
+
+# The first argument is the time to sleep: 200 ms is 0xbebc200 ns.
+# shellcheck disable=SC2016
+assert_jq --argjson tid "$tid" --argjson slept "$slept" '
+	(.functions[] | select(.function == "hrtimer_nanosleep") |
+		.count == 1, .total_ns >= 200e6, .total_ns <= $slept, .blocked_ns > 150e6),
+	(.functions[] | select(.function == "do_mkdirat") | .by_error) == [{error: "EEXIST", count: 200}],
+	([.outliers[] | select(.function == "hrtimer_nanosleep")][0] |
+		.tid == $tid, .result == 0, .waker == "timer", (.args | startswith("0xbebc200 "))),
+	(.functions | length) == 2, .missed == []' report.json
+
+expect_failure 1 'no_such_thing.*no such function' "$CANOPY" functions -f no_such_thing -- true
+expect_failure 1 'exc_int3.*forbids' "$CANOPY" functions -f exc_int3 -- true
+expect_failure 2 'name a kernel function' "$CANOPY" functions
+
+# More threads sleep in it at once than the probe has room for.
+"$CANOPY" functions -f hrtimer_nanosleep --comm sched-plant --json -- \
+	"$WORKLOADS/sched-plant" crowd 1100 >crowd.json 2>messages
+assert_grep 'calls of hrtimer_nanosleep were missed' messages
+assert_jq '.missed[0].count > 0,
+	.missed[0].count + .functions[0].count + .functions[0].partial.count == 1100' crowd.json
+pass
