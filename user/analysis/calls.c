@@ -6,7 +6,6 @@
 #include "base/units.h"
 
 #define ERRORS_TOLD 3
-#define BLOCKS_KEPT 8
 
 struct error_count {
 	int error;
@@ -20,19 +19,6 @@ struct row {
 	u64 errors;
 	u64 state_ns[THREAD_STATES];
 	VEC(struct error_count) by_error;
-};
-
-struct block {
-	u64 start_ns;
-	u64 length_ns;
-	struct wake wake;
-};
-
-/* Each of @blocks is longer than all that came after it, so the first in a call is its longest. */
-struct caller {
-	struct member member;
-	u32 block_count;
-	struct block blocks[BLOCKS_KEPT];
 };
 
 struct slow_call {
@@ -66,7 +52,7 @@ void calls_init(struct calls *calls, const struct calls_kind *kind, void *contex
 		.context = context,
 		.by = setup->by && strcmp(setup->by, kind->key) != 0 ? setup->by : NULL,
 		.by_cpu = setup->by && !strcmp(setup->by, "cpu"),
-		.groups = { setup, task_grouping(setup->by), .member_size = sizeof(struct caller) },
+		.groups = { setup, task_grouping(setup->by) },
 		.rows = { sizeof(struct row), free_row },
 		.slowest = outliers_new(setup, sizeof(struct slow_call), free_slow_call),
 	};
@@ -87,7 +73,7 @@ void calls_note_interval(struct calls *calls, const struct thread_interval *inte
 		memmove(caller->blocks, caller->blocks + 1,
 			--caller->block_count * sizeof(caller->blocks[0]));
 	caller->blocks[caller->block_count++] =
-		(struct block){ interval->since_ns, length_ns, *interval->wake };
+		(struct caller_block){ interval->since_ns, length_ns, *interval->wake };
 }
 
 static char *waker_name(const struct names *names, const struct wake *wake)
@@ -122,7 +108,7 @@ static void keep_slow(struct calls *calls, const struct call *call, const struct
 		return;
 	slow->thread = thread_label(call->thread);
 	slow->tid = call->thread->tid;
-	for (const struct block *block = caller->blocks;
+	for (const struct caller_block *block = caller->blocks;
 	     block < caller->blocks + caller->block_count && !slow->waker; block++) {
 		u64 end_ns = block->start_ns + block->length_ns;
 

@@ -11,6 +11,21 @@
 #include "analysis/thread_groups.h"
 
 #define CALL_ARGS 6
+#define BLOCKS_KEPT 8
+
+struct caller_block {
+	u64 start_ns;
+	u64 length_ns;
+	struct wake wake;
+};
+
+/* What thread->user must have room for. */
+struct caller {
+	struct member member;
+	u32 block_count;
+	/* Each is longer than all that came after it, so the first in a call is its longest. */
+	struct caller_block blocks[BLOCKS_KEPT];
+};
 
 /* One call, or the part of it that was seen. */
 struct call {

@@ -219,7 +219,6 @@ static void on_interval(void *context, const struct thread_interval *interval)
 static void on_gone(void *context, struct thread *thread)
 {
 	free_nest(map_remove(&((struct functions *)context)->nests, thread->tid));
-	free(thread->user);
 }
 
 static void *functions_start(const struct analysis_setup *setup)
@@ -231,6 +230,7 @@ static void *functions_start(const struct analysis_setup *setup)
 		.context = functions,
 		.interval = on_interval,
 		.gone = on_gone,
+		.user_size = sizeof(struct caller),
 	};
 
 	functions->setup = setup;

@@ -10,10 +10,25 @@
 struct group_times {
 	u64 state_ns[THREAD_STATES];
 	u64 preemptions;
+	u64 longest_block_ns;
 	u64 partial_waits;
 	u64 longest_partial_ns;
-	u64 longest_block_ns;
 	bool block_at_least;
+};
+
+/*
+ * With thousands of threads, each interval's group is out of the cache. So
+ * intervals are counted in batches, and their misses overlap.
+ */
+#define BATCH 64
+
+struct uncounted {
+	struct tally_group *group;
+	enum thread_state state;
+	bool partial;
+	bool preempted;
+	u64 length_ns;
+	u64 whole_ns; /* with the part before a cut */
 };
 
 struct sched {
@@ -27,6 +42,8 @@ struct sched {
 	u64 start_ns;
 	bool by_cpu;
 	bool warned;
+	size_t batched;
+	struct uncounted batch[BATCH];
 };
 
 static struct tally_group *cpu_group(struct sched *sched, u32 cpu)
@@ -40,38 +57,38 @@ static struct tally_group *cpu_group(struct sched *sched, u32 cpu)
 	return group;
 }
 
-static void count_wait(struct tally_group *group, const struct thread_interval *wait)
+static void count(const struct uncounted *interval)
 {
-	struct group_times *times = tally_extra(group);
-	u64 wait_ns = wait->end_ns - wait->since_ns;
+	struct group_times *times = tally_extra(interval->group);
+	u64 whole_ns = interval->whole_ns;
 
-	if (unlikely(wait->open_start || wait->open_end)) {
+	times->state_ns[interval->state] += interval->length_ns;
+	if (interval->state == THREAD_BLOCKED && unlikely(whole_ns > times->longest_block_ns)) {
+		times->longest_block_ns = whole_ns;
+		times->block_at_least = interval->partial;
+	} else if (interval->state == THREAD_RUNNABLE && likely(!interval->partial)) {
+		histogram_add(&interval->group->values, whole_ns);
+		times->preemptions += interval->preempted;
+	} else if (interval->state == THREAD_RUNNABLE) {
 		times->partial_waits++;
-		times->longest_partial_ns = max_of(times->longest_partial_ns, wait_ns);
-		return;
+		times->longest_partial_ns = max_of(times->longest_partial_ns, whole_ns);
 	}
-	histogram_add(&group->values, wait_ns);
-	times->preemptions += wait->preempted;
 }
 
-static void count_block(const struct sched *sched, struct group_times *times,
-			const struct thread_interval *block)
+static void count_batch(struct sched *sched)
 {
-	u64 block_ns = block->end_ns - max_of(block->since_ns, sched->start_ns);
-
-	if (likely(block_ns <= times->longest_block_ns))
-		return;
-	times->longest_block_ns = block_ns;
-	times->block_at_least =
-		block->open_start || block->open_end || block->since_ns < sched->start_ns;
+	for (size_t i = 0; i < sched->batched; i++)
+		count(&sched->batch[i]);
+	sched->batched = 0;
 }
 
 static void on_interval(void *context, const struct thread_interval *interval)
 {
 	struct sched *sched = context;
+	struct uncounted *next = &sched->batch[sched->batched];
+	u64 since_ns = interval->since_ns;
+	const struct group_times *times;
 	const struct member *member;
-	struct tally_group *group;
-	struct group_times *times;
 
 	/* It would put a new thread in a group under the name of its parent. */
 	if (unlikely(interval->end_ns == interval->start_ns))
@@ -81,16 +98,26 @@ static void on_interval(void *context, const struct thread_interval *interval)
 		return;
 	if (interval->state == THREAD_RUNNABLE || interval->state == THREAD_THROTTLED)
 		slow_waits_offer(&sched->waits, sched->model, interval);
+	else
+		since_ns = max_of(since_ns, sched->start_ns);
 	if (sched->by_cpu && interval->state != THREAD_RUNNABLE)
 		return;
 
-	group = sched->by_cpu ? cpu_group(sched, interval->cpu) : member->group;
-	times = tally_extra(group);
-	times->state_ns[interval->state] += interval->end_ns - interval->start_ns;
-	if (interval->state == THREAD_RUNNABLE)
-		count_wait(group, interval);
-	else if (interval->state == THREAD_BLOCKED)
-		count_block(sched, times, interval);
+	*next = (struct uncounted){
+		.group = sched->by_cpu ? cpu_group(sched, interval->cpu) : member->group,
+		.state = interval->state,
+		.partial = interval->open_start || interval->open_end ||
+			   since_ns != interval->since_ns,
+		.preempted = interval->preempted,
+		.length_ns = interval->end_ns - interval->start_ns,
+		.whole_ns = interval->end_ns - since_ns,
+	};
+	times = tally_extra(next->group);
+	__builtin_prefetch(&next->group->values);
+	__builtin_prefetch(&times->state_ns[next->state]);
+	__builtin_prefetch(&times->longest_block_ns);
+	if (++sched->batched == BATCH)
+		count_batch(sched);
 }
 
 static void on_span(void *context, const struct cpu_span *span)
@@ -113,11 +140,6 @@ static void on_interrupt(void *context, const struct cpu_interrupt *interrupt)
 	histogram_add(&group->values, interrupt->self_ns);
 }
 
-static void on_gone(void *context, struct thread *thread)
-{
-	free(thread->user);
-}
-
 static void *sched_start(const struct analysis_setup *setup)
 {
 	struct sched *sched = xcalloc(1, sizeof(*sched));
@@ -126,7 +148,7 @@ static void *sched_start(const struct analysis_setup *setup)
 		.interval = on_interval,
 		.cpu_span = on_span,
 		.interrupt = on_interrupt,
-		.gone = on_gone,
+		.user_size = sizeof(struct member),
 		.keep_cpu_history = true,
 	};
 
@@ -187,6 +209,8 @@ static void report_waits(struct sched *sched, struct report *report)
 		table_u64_if(table, times->longest_partial_ns > group->values.max,
 			     times->longest_partial_ns);
 		histogram_merge(&total, &group->values);
+		/* The table has its own copy, and with many groups they are most of the memory. */
+		histogram_free(&group->values);
 	}
 	table_sort(table, "runnable_ns");
 
@@ -327,6 +351,7 @@ static void sched_report(void *state, struct report *report)
 			  CANOPY_GROUP_IRQ;
 
 	thread_model_cut(sched->model, window->end_ns);
+	count_batch(sched);
 	report_waits(sched, report);
 	slow_waits_report(&sched->waits, report);
 	if (!sched->by_cpu)
@@ -341,6 +366,7 @@ static void sched_report(void *state, struct report *report)
 
 static void forget_figures(struct sched *sched)
 {
+	sched->batched = 0;
 	thread_groups_clear(&sched->groups);
 	tally_free(&sched->interrupts);
 	outliers_free(&sched->waits);

@@ -59,11 +59,6 @@ static void on_interval(void *context, const struct thread_interval *interval)
 	calls_note_interval(&((struct syscalls *)context)->calls, interval);
 }
 
-static void on_gone(void *context, struct thread *thread)
-{
-	free(thread->user);
-}
-
 static void *syscalls_start(const struct analysis_setup *setup)
 {
 	static const struct calls_kind kind = { "call", "calls", "System calls", name_call };
@@ -72,7 +67,7 @@ static void *syscalls_start(const struct analysis_setup *setup)
 		.context = syscalls,
 		.interval = on_interval,
 		.call = on_call,
-		.gone = on_gone,
+		.user_size = sizeof(struct caller),
 	};
 
 	calls_init(&syscalls->calls, &kind, NULL, setup);

@@ -7,10 +7,8 @@ struct member *thread_groups_enrol(struct thread_groups *groups, struct thread *
 	const struct filter *filter = groups->setup->filter;
 	struct member *member = thread->user;
 
-	if (!member)
-		member = thread->user = xcalloc(1, groups->member_size ?: sizeof(*member));
 	member->generation = groups->generation;
-	member->version = thread->version;
+	member->version = thread->version + 1;
 	member->picked = !filter_picks_tasks(filter) ||
 			 filter_task(filter, names, thread->tid, thread->named_ns);
 	member->group = NULL;

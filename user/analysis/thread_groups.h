@@ -15,14 +15,12 @@ struct thread_groups {
 	enum task_grouping by;
 	struct tally tally;
 	u32 generation;
-	size_t member_size; /* of an analysis's struct that starts with a member; 0 if it has none
-			     */
 };
 
-/* What thread->user points to. Free it when the thread is gone. */
+/* What thread->user starts with: the listener's user_size is at least this. */
 struct member {
 	u32 generation;
-	u32 version;
+	u32 version; /* the thread's, plus 1 */
 	bool picked;
 	struct tally_group *group; /* NULL with BY_NO_TASK, or if it is not picked */
 };
@@ -33,8 +31,8 @@ static inline struct member *thread_member(struct thread_groups *groups, struct 
 {
 	struct member *member = thread->user;
 
-	if (likely(member && member->generation == groups->generation &&
-		   member->version == thread->version))
+	if (likely(member->generation == groups->generation &&
+		   member->version == thread->version + 1))
 		return member;
 	return thread_groups_enrol(groups, thread);
 }

@@ -193,6 +193,7 @@ struct thread_listener {
 	/* After a thread's last interval: it has died, or the model is being freed. */
 	void (*gone)(void *context, struct thread *thread);
 	bool keep_cpu_history; /* for thread_model_cpu_history() */
+	size_t user_size; /* if not 0, each thread's @user points to this many zeroed bytes */
 	/*
 	 * Narrow the window; 0 leaves that side alone. Intervals and spans are
 	 * clipped. Calls and handlers come whole, if they end inside.

@@ -18,6 +18,7 @@ static void lose_task(struct thread_model *model, struct task *task, u64 now_ns)
 {
 	interval_cut(model, task, now_ns);
 	task->cpu = THREAD_NO_CPU;
+	task->review_ns = 0;
 	task->woken_early = task->has_softirq = false;
 	interval_begin(model, task, THREAD_UNKNOWN, now_ns);
 }
@@ -222,6 +223,7 @@ void gap_review(struct thread_model *model, u64 now_ns)
 			model->cpus[i].open.start_ns = model->start_ns;
 		tasks_seed(model, 0, model->start_ns);
 	}
+	tasks_note_changes(model);
 	while ((next_ns = review_once(model)) <= now_ns && next_ns != TIME_NEVER)
 		model->now_ns = next_ns;
 	model->now_ns = max_of(model->now_ns, now_ns);

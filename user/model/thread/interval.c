@@ -126,6 +126,9 @@ void interval_on_cpu(struct thread_model *model, struct task *task, const struct
 
 void interval_stay(struct task *task, u32 cpu, u64 since_ns)
 {
+	if (unlikely(task->stays.count == task->stays.room) &&
+	    task->stays.items == task->first_stays)
+		task->stays.items = xmemdup(task->first_stays, sizeof(task->first_stays));
 	vec_push(&task->stays, (struct queue_stay){ .since_ns = since_ns, .cpu = cpu });
 	show_stays(task);
 }

@@ -351,6 +351,8 @@ void scheduler_fork(struct thread_model *model, struct cpu *cpu, const struct ev
 
 	child = task_new(model, fork->child_tid, now_ns);
 	child->forked = child->calls_seen = true;
+	if (!child->thread.named_ns)
+		child->review_ns = 0;
 	interval_begin(model, child, THREAD_BLOCKED, now_ns);
 	child->open.wake = &wake;
 	interval_report(model, child, now_ns);

@@ -41,7 +41,8 @@ struct task {
 	bool calls_seen; /* so !in_call means that it is in none */
 	bool forked; /* it has yet to return from the call that made it */
 	bool has_softirq; /* it was switched out inside @softirq, as PREEMPT_RT allows */
-	VEC(struct queue_stay) stays;
+	VEC(struct queue_stay) stays; /* in @first_stays until it outgrows them */
+	struct queue_stay first_stays[2];
 
 	struct wake early_wake;
 	struct thread_call call;
@@ -107,6 +108,7 @@ struct thread_model {
 	size_t sweep_at;
 	u64 contradictions;
 	u64 events_fed; /* lost ones too */
+	u64 entries_seen; /* of the task table */
 
 	struct map quotas; /* by cgroup */
 	u32 quota_version;
@@ -147,6 +149,7 @@ void task_end(struct thread_model *model, struct task *task, u64 now_ns);
 void task_vanish(struct thread_model *model, struct task *task, u64 now_ns);
 void task_release(struct thread_model *model, struct task *task);
 void tasks_seed(struct thread_model *model, u64 made_from_ns, u64 now_ns);
+void tasks_note_changes(struct thread_model *model);
 void tasks_sweep(struct thread_model *model, u64 now_ns, bool nameless_too);
 
 static inline struct task *task_get(struct thread_model *model, u32 tid, u64 now_ns)

@@ -3,8 +3,12 @@
 #include "base/units.h"
 #include "model/thread/state.h"
 
-/* A move between cgroups has no event, and a live table may learn of it late. */
-#define REVIEW_PERIOD_NS (2 * NS_PER_MS)
+/*
+ * New entries bring a review forward. A death alone does not, and matters only
+ * where its events go unseen.
+ */
+#define REVIEW_PERIOD_NS NS_PER_S
+#define BLIND_REVIEW_PERIOD_NS (2 * NS_PER_MS)
 
 void task_rename(struct task *task, const char comm[16])
 {
@@ -37,7 +41,7 @@ bool task_refresh(struct thread_model *model, struct task *task, u64 now_ns)
 {
 	const struct canopy_task_entry *entry = names_task(model->names, task->thread.tid, now_ns);
 
-	task->review_ns = now_ns + REVIEW_PERIOD_NS;
+	task->review_ns = now_ns + (model->blind ? BLIND_REVIEW_PERIOD_NS : REVIEW_PERIOD_NS);
 	/* An exiting task outlives its entry; with the fork in sight, reuse is seen anyway. */
 	if (task->exiting && !model->blind)
 		return true;
@@ -49,11 +53,22 @@ bool task_refresh(struct thread_model *model, struct task *task, u64 now_ns)
 	return true;
 }
 
+/* The listener's bytes lie just before the task, where they share its cache lines. */
+static size_t user_room(const struct thread_model *model)
+{
+	return (model->listener.user_size + 15) & ~(size_t)15;
+}
+
 /* Its open interval is unknown, and starts now. */
 struct task *task_new(struct thread_model *model, u32 tid, u64 now_ns)
 {
-	struct task *task = xcalloc(1, sizeof(*task));
+	size_t user_size = user_room(model);
+	char *memory = xcalloc(1, user_size + sizeof(struct task));
+	struct task *task = (struct task *)(memory + user_size);
 
+	task->thread.user = user_size ? memory : NULL;
+	task->stays.items = task->first_stays;
+	task->stays.room = ARRAY_SIZE(task->first_stays);
 	task->thread.serial = model->serials++;
 	task->thread.tid = tid;
 	task->thread.prio = 120;
@@ -127,8 +142,9 @@ void task_release(struct thread_model *model, struct task *task)
 {
 	if (model->listener.gone)
 		model->listener.gone(model->listener.context, &task->thread);
-	vec_free(&task->stays);
-	free(task);
+	if (task->stays.items != task->first_stays)
+		vec_free(&task->stays);
+	free((char *)task - user_room(model));
 }
 
 void task_end(struct thread_model *model, struct task *task, u64 now_ns)
@@ -191,6 +207,23 @@ void tasks_seed(struct thread_model *model, u64 made_from_ns, u64 now_ns)
 		    last_death(model, entry->tid) <= entry->start_ns)
 			task_meet(model, entry->tid, now_ns);
 	}
+}
+
+/* A move between cgroups has no event, only a new entry. */
+void tasks_note_changes(struct thread_model *model)
+{
+	u64 arrivals = names_arrivals(model->names, CANOPY_TABLE_task);
+	size_t count = names_count(model->names, CANOPY_TABLE_task);
+
+	for (size_t i = count - min_of(arrivals - model->entries_seen, count); i < count; i++) {
+		const struct canopy_task_entry *entry =
+			names_entry(model->names, CANOPY_TABLE_task, i);
+		struct task *task = map_get(&model->tasks, entry->tid);
+
+		if (task)
+			task->review_ns = min_of(task->review_ns, lifetime_of(entry)->born_ns);
+	}
+	model->entries_seen = arrivals;
 }
 
 /* Ends the tasks that died out of sight. Of a nameless one, it cannot tell. */
