@@ -48,8 +48,8 @@ static const struct verb functions_verb = {
 		   "for a row for each function of each.\n"
 		   "\n"
 		   "  canopy-read functions -f vfs_fsync_range --duration 10s --over 50ms\n"
-		   "  canopy-read record --events sched,kprobe:vfs_read -o run.trace -- make\n"
-		   "  canopy-read functions run.trace --by comm\n",
+		   "  canopy-read record --events sched,kprobe:vfs_read -o run.canopy -- make\n"
+		   "  canopy-read functions run.canopy --by comm\n",
 	SUMMARY_VERB(options),
 	.run = run,
 };

@@ -17,7 +17,7 @@ static const struct verb sched_verb = {
 		   "\n"
 		   "  canopy-read sched --duration 10s --over 5ms\n"
 		   "  canopy-read sched --events sched,irq --by cpu --interval 1s\n"
-		   "  canopy-read sched run.trace --by cgroup --json\n",
+		   "  canopy-read sched run.canopy --by cgroup --json\n",
 	SUMMARY_VERB(),
 	.run = run,
 };
