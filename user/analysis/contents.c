@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/units.h"
+#include "report/facts.h"
 #include "trace/meaning.h"
 
 #define SHOWN_RINGS 16
@@ -44,11 +45,6 @@ static void count_events(struct contents *contents, struct trace *trace, struct 
 	contents->lost += contents->info->ringless;
 }
 
-static void add_text(struct report *report, const char *key, const char *title, const char *text)
-{
-	table_text(report_fact(report, key, title, COLUMN_TEXT), text);
-}
-
 /* People are shown it only if there were any. */
 static void add_rarity(struct report *report, const char *key, const char *title, u64 count)
 {
@@ -67,14 +63,15 @@ static void add_origin(const struct contents *contents)
 
 	if (gmtime_r(&seconds, &parts))
 		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &parts);
-	add_text(report, "host", "host", info->host);
-	add_text(report, "kernel", "kernel", info->release);
-	add_text(report, "kernel_build", NULL, info->build);
-	add_text(report, "machine", NULL, info->machine);
-	add_text(report, "module_version", "module", info->module_version);
+	report_text(report, "host", "name", info->host);
+	report_text(report, "kernel", "kernel", info->release);
+	report_text(report, "kernel_build", NULL, info->build);
+	report_text(report, "machine", NULL, info->machine);
+	report_text(report, "module_version", "module", info->module_version);
 	table_u64(report_fact(report, "cpus", "CPUs", COLUMN_COUNT), info->cpus);
-	add_text(report, "origin", "origin", origins[info->origin]);
-	add_text(report, "started", "started", wall_ns ? date : NULL);
+	report_head_facts(report, "Host");
+	report_text(report, "origin", "origin", origins[info->origin]);
+	report_text(report, "started", "started", wall_ns ? date : NULL);
 	table_u64(report_fact(report, "wall_start_ns", NULL, COLUMN_TIME), wall_ns);
 	table_u64(report_fact(report, "complete", "complete", COLUMN_BOOL), !info->cut_short);
 	if (info->oops_ns)
@@ -91,12 +88,12 @@ static void add_command(const struct contents *contents)
 		return;
 	for (char **word = command->argv; *word; word++)
 		buffer_format(&line, "%s%s", word == command->argv ? "" : " ", *word);
-	add_text(report, "command.line", "command", buffer_string(&line));
-	table_s64(report_fact(report, "command.pid", "its pid", COLUMN_ID), command->pid);
+	report_text(report, "command.line", "ran", buffer_string(&line));
+	table_s64(report_fact(report, "command.pid", "pid", COLUMN_ID), command->pid);
 	table_u64(report_fact(report, "command.start_ns", NULL, COLUMN_TIME), command->start_ns);
 	if (!command->end_ns)
 		return;
-	table_u64(report_fact(report, "command.duration_ns", "it took", COLUMN_DURATION),
+	table_u64(report_fact(report, "command.duration_ns", "took", COLUMN_DURATION),
 		  command->end_ns - min_of(command->start_ns, command->end_ns));
 	if (WIFSIGNALED(command->status))
 		table_s64(report_fact(report, "command.signal", "killed by signal", COLUMN_ID),
@@ -111,6 +108,10 @@ static void add_totals(const struct contents *contents)
 	const struct trace_info *info = contents->info;
 	struct report *report = contents->report;
 
+	table_u64(report_fact(report, "events", NULL, COLUMN_COUNT), contents->events);
+	table_u64(report_fact(report, "lost", NULL, COLUMN_COUNT), contents->lost);
+	table_u64(report_fact(report, "duration_ns", NULL, COLUMN_DURATION),
+		  report->window.end_ns - report->window.start_ns);
 	table_u64(report_fact(report, "ring_bytes", "ring space", COLUMN_BYTES),
 		  contents->ring_bytes);
 	add_rarity(report, "before_window", NULL, contents->early);
@@ -135,8 +136,8 @@ static void add_sampling(const struct contents *contents)
 
 	if (!sampling.counter)
 		return;
-	add_text(report, "sampling.counter", "sampled on",
-		 meaning_name(CANOPY_IS_COUNTER, sampling.counter));
+	report_text(report, "sampling.counter", "counter",
+		    meaning_name(CANOPY_IS_COUNTER, sampling.counter));
 	table_u64(report_fact(report, "sampling.asked_hz", "Hz asked", COLUMN_COUNT),
 		  sampling.asked_hz);
 	if (sampling.achieved_hz > 0)
@@ -161,7 +162,7 @@ static void add_stacks(struct report *report, const struct stack_tally *tally)
 
 	if (!tally->stacks)
 		return;
-	table_u64(report_fact(report, "stacks.count", "stacks", COLUMN_COUNT), tally->stacks);
+	table_u64(report_fact(report, "stacks.count", "count", COLUMN_COUNT), tally->stacks);
 	table_share(report_fact(report, "stacks.cut_share", "cut short", COLUMN_SHARE), tally->cut,
 		    tally->stacks);
 	table_share(report_fact(report, "stacks.frame_pointer_share", "by frame pointers",
@@ -286,13 +287,16 @@ void contents_report(struct report *report, struct trace *trace, struct stacks *
 	report->window = (struct report_window){ true, start_ns, max_of(start_ns, end_ns),
 						 contents.events, contents.lost };
 	add_origin(&contents);
-	add_command(&contents);
 	add_totals(&contents);
+	report_head_facts(report, "Data");
+	add_command(&contents);
+	report_head_facts(report, "Command");
 	add_sampling(&contents);
+	report_head_facts(report, "Sampling");
 	add_counts(&contents);
 	add_captures(&contents);
 	add_rings(&contents);
 	add_stacks(report, stacks_tally(stacks));
+	report_head_facts(report, "Stacks");
 	add_notes(&contents);
-	report->facts->flags |= TABLE_CARDS;
 }

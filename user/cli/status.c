@@ -4,13 +4,14 @@
 #include "base/units.h"
 #include "cli/capture.h"
 #include "cli/show.h"
+#include "report/facts.h"
 #include "source/device.h"
 #include "trace/meaning.h"
 
 static void add_sampling(struct report *report, const struct control_state *state)
 {
-	table_text(report_fact(report, "sampling.counter", "sampling on", COLUMN_TEXT),
-		   meaning_name(CANOPY_IS_COUNTER, state->sample_counter));
+	report_text(report, "sampling.counter", "counter",
+		    meaning_name(CANOPY_IS_COUNTER, state->sample_counter));
 	table_u64(report_fact(report, "sampling.asked_hz", "Hz asked", COLUMN_COUNT),
 		  state->sample_hz);
 	table_real(report_fact(report, "sampling.achieved_hz", "Hz achieved", COLUMN_NUMBER),
@@ -44,24 +45,26 @@ static struct error *run_status(const struct args *args)
 
 	TRY(device_usage(&usage));
 	TRY(control_send(CANOPY_CMD_STATUS, NULL, -1, &state));
-	table_text(report_fact(&report, "version", "module", COLUMN_TEXT), usage.module_version);
+	report_text(&report, "version", "version", usage.module_version);
 	table_u64(report_fact(&report, "armed", "armed", COLUMN_BOOL), state.groups != 0);
-	table_text(report_fact(&report, "events", "recording", COLUMN_TEXT), state.events);
-	table_text(report_fact(&report, "standing", "standing", COLUMN_TEXT), state.standing);
 	table_u64(report_fact(&report, "readers", "readers", COLUMN_COUNT), state.readers);
-	table_text(report_fact(&report, "clock", "clock", COLUMN_TEXT), state.clock);
-	table_text(report_fact(&report, "missing_hooks", *state.missing ? "missing hooks" : NULL,
-			       COLUMN_TEXT),
-		   state.missing);
+	report_text(&report, "clock", "clock", state.clock);
+	report_head_facts(&report, "Module");
+	report_text(&report, "events", "in force", state.events);
+	report_text(&report, "standing", "standing", state.standing);
+	report_text(&report, "missing_hooks", *state.missing ? "missing hooks" : NULL,
+		    state.missing);
+	report_head_facts(&report, "Events");
 	if (state.sample_counter)
 		add_sampling(&report, &state);
+	report_head_facts(&report, "Sampling");
 	add_memory(&report, &usage);
+	report_head_facts(&report, "Memory");
 	table_u64(report_fact(&report, "oops_saved", NULL, COLUMN_BOOL), usage.oops_saved);
 	if (usage.oops_saved)
 		report_note(&report,
 			    "The kernel has oopsed, and the history that led to it is kept: "
 			    "save it with 'canopy-read snapshot --oops -o FILE'.");
-	report.facts->flags |= TABLE_CARDS;
 	return show_report(args, &report);
 }
 

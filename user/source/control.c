@@ -11,6 +11,7 @@ struct exchange {
 	struct control_state *state;
 	char *refusal;
 	int errnum;
+	bool answered;
 };
 
 static void take_text(const struct nlattr *attribute, char *to, size_t room)
@@ -52,7 +53,16 @@ static int take_reply(struct nl_msg *reply, void *context)
 
 static int take_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *context)
 {
-	((struct exchange *)context)->errnum = -error->error;
+	struct exchange *exchange = context;
+
+	exchange->errnum = -error->error;
+	exchange->answered = true;
+	return NL_STOP;
+}
+
+static int take_ack(struct nl_msg *ack, void *context)
+{
+	((struct exchange *)context)->answered = true;
 	return NL_STOP;
 }
 
@@ -80,6 +90,7 @@ static int converse(struct nl_sock *socket, int family, enum canopy_command comm
 	int status = -NLE_NOMEM;
 
 	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take_reply, exchange);
+	nl_socket_modify_cb(socket, NL_CB_ACK, NL_CB_CUSTOM, take_ack, exchange);
 	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, exchange);
 	if (request && genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0, 0, command,
 				   CANOPY_GENL_VERSION))
@@ -87,7 +98,10 @@ static int converse(struct nl_sock *socket, int family, enum canopy_command comm
 	if (!status)
 		status = nl_send_auto(socket, request);
 	nlmsg_free(request);
-	return status < 0 ? status : nl_wait_for_ack(socket);
+	/* The reply and the verdict are two datagrams. */
+	while (status >= 0 && !exchange->answered)
+		status = nl_recvmsgs_default(socket);
+	return min_of(status, 0);
 }
 
 static void free_socket(struct nl_sock **socket)

@@ -13,6 +13,7 @@ static const struct canopy_schema_row rows[] = { CANOPY_EVENTS(CANOPY_EVENT_ROWS
 	doc, CANOPY_LAYOUT_##layout(DOC_F, DOC_B, DOC_B, DOC_T)
 #define TABLE_DOCS(id, name, doc) doc, CANOPY_LAYOUT_##name##_entry(DOC_F, DOC_B, DOC_B, DOC_T)
 
+/* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
 static const char *const docs[] = { CANOPY_EVENTS(EVENT_DOCS) CANOPY_TABLES(TABLE_DOCS) };
 
 _Static_assert(ARRAY_SIZE(docs) == ARRAY_SIZE(rows), "each row has its words");

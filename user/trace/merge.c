@@ -8,6 +8,13 @@
 
 #define IDLE (UINT64_C(1) << 63) /* the time of a lane that has nothing to give */
 
+#define LANE_BITS 15
+#define LANE_MASK ((1U << LANE_BITS) - 1)
+#define FURTHEST (UINT64_MAX >> LANE_BITS) /* six days, or any longer time */
+#define PREFETCH_BYTES 128
+
+_Static_assert(TRACE_MAX_CPUS *CANOPY_RING_KINDS <= LANE_MASK, "a rank has room for any lane");
+
 /* Only a file made to that end feeds so much without saying that it can be given out. */
 #define MOST_WAITING ((size_t)2 << 30)
 
@@ -112,6 +119,7 @@ static void load_slice(struct trace *trace, struct lane *lane)
 	if (!lane->waiting)
 		lane->waiting_end = &lane->waiting;
 	trace->merge.waiting_bytes -= sizeof(*slice) + (size_t)slice->words * CANOPY_WORD;
+	lane->time = slice->time;
 	lane->at = slice->data;
 	lane->end = slice->data + slice->words;
 
@@ -136,7 +144,7 @@ static void load_slice(struct trace *trace, struct lane *lane)
 
 static inline u64 record_ns(struct trace *trace, const struct lane *lane)
 {
-	return clock_ns_near(&trace->clock, lane->slice->time + CANOPY_RECORD_TIME(*lane->at));
+	return clock_ns_near(&trace->clock, lane->time + CANOPY_RECORD_TIME(*lane->at));
 }
 
 /* The time of the lane's next event, going on to later slices as needed. */
@@ -153,37 +161,49 @@ static u64 peek(struct trace *trace, struct lane *lane)
 	return lane->gap_first ? lane->known_ns : record_ns(trace, lane);
 }
 
-/* Of equals the left one wins, so a CPU's history comes before its other rings. */
+/* One number orders lanes by time and then by index, so a CPU's history comes first. */
+static inline u64 rank_of(const struct merge *merge, u64 ts_ns, size_t index)
+{
+	u64 after = ts_ns - merge->base_ns;
+
+	if (unlikely(after > FURTHEST))
+		after = ts_ns < merge->base_ns ? 0 : FURTHEST;
+	return after << LANE_BITS | index;
+}
+
 static inline void replay(struct merge *merge, size_t index, u64 ts_ns)
 {
-	struct contender *nodes = merge->nodes;
+	u64 *nodes = merge->nodes, rank = rank_of(merge, ts_ns, index);
 	size_t node = merge->leaves + index;
 
-	nodes[node].ts_ns = ts_ns;
 	for (; node > 1; node /= 2) {
-		struct contender rival = nodes[node ^ 1];
-		u64 beaten = -(u64)(rival.ts_ns < ts_ns + (node & 1));
+		u64 rival = nodes[node ^ 1];
 
-		ts_ns ^= (ts_ns ^ rival.ts_ns) & beaten;
-		index ^= (index ^ rival.lane) & beaten;
-		nodes[node / 2] = (struct contender){ ts_ns, index };
+		nodes[node] = rank;
+		rank = min_of(rank, rival);
 	}
+	nodes[1] = rank;
 }
 
 static void start_tournament(struct trace *trace)
 {
 	struct merge *merge = &trace->merge;
-	struct contender *nodes;
+	u64 *nodes;
 
+	merge->base_ns = IDLE;
+	vec_for_each(lane, &merge->lanes) {
+		(*lane)->next_ns = peek(trace, *lane);
+		merge->base_ns = min_of(merge->base_ns, (*lane)->next_ns);
+	}
 	for (merge->leaves = 1; merge->leaves < merge->lanes.count;)
 		merge->leaves *= 2;
 	nodes = merge->nodes = xresize(merge->nodes, 2 * merge->leaves, sizeof(*nodes));
 	for (size_t i = 0; i < merge->leaves; i++)
-		nodes[merge->leaves + i] = (struct contender){
-			i < merge->lanes.count ? peek(trace, merge->lanes.items[i]) : IDLE, i
-		};
+		nodes[merge->leaves + i] =
+			i < merge->lanes.count ? rank_of(merge, merge->lanes.items[i]->next_ns, i) :
+						 UINT64_MAX;
 	for (size_t node = merge->leaves - 1; node; node--)
-		nodes[node] = nodes[2 * node + (nodes[2 * node + 1].ts_ns < nodes[2 * node].ts_ns)];
+		nodes[node] = min_of(nodes[2 * node], nodes[2 * node + 1]);
 }
 
 static struct error *fetch_batch(struct trace *trace)
@@ -225,7 +245,6 @@ static bool refill(struct trace *trace)
 		trace->ended = true;
 		trace->reached_ns = 0;
 	}
-	start_tournament(trace);
 	return true;
 }
 
@@ -265,7 +284,12 @@ static inline bool take_record(struct trace *trace, struct lane *lane, struct ev
 		trace->info.unknown += wanted;
 		return false;
 	}
-	if (event->size != type->plain_size || !event->size) {
+	if (likely(words == 2 && type->plain_size &&
+		   type->plain_size <= sizeof(trace->short_record))) {
+		trace->short_record[0] = *(const u64 *)event->data;
+		event->data = trace->short_record;
+		event->size = type->plain_size;
+	} else if (event->size != type->plain_size || !event->size) {
 		event->data = schema_convert(&trace->schema, type, event->data, &event->size);
 		if (unlikely(!event->data)) {
 			trace->info.malformed += wanted;
@@ -290,30 +314,47 @@ static inline bool take_record(struct trace *trace, struct lane *lane, struct ev
 	return true;
 }
 
-const struct event *trace_next(struct trace *trace)
+/* The lane whose event is next, fetching more as needed; NULL at the end. */
+static struct lane *find_winner(struct trace *trace)
 {
 	struct merge *merge = &trace->merge;
+
+	if (!trace->begun && !refill(trace))
+		return NULL;
+	/* Starting afresh also moves the base, should the winner be too far from it. */
+	for (start_tournament(trace); merge->base_ns >= trace->reached_ns; start_tournament(trace))
+		if (!refill(trace))
+			return NULL;
+	return merge->lanes.items[merge->nodes[1] & LANE_MASK];
+}
+
+static inline struct lane *next_winner(struct trace *trace)
+{
+	struct merge *merge = &trace->merge;
+	size_t index = merge->nodes[1] & LANE_MASK;
+	struct lane *lane = merge->lanes.items[index];
+
+	/* With hundreds of rings, the CPU cannot tell which line will be wanted. */
+	__builtin_prefetch((const char *)lane->at + PREFETCH_BYTES);
+	lane->next_ns = likely(lane->at != lane->end) ? record_ns(trace, lane) : peek(trace, lane);
+	replay(merge, index, lane->next_ns);
+	if (unlikely(merge->nodes[1] >> LANE_BITS == FURTHEST))
+		return find_winner(trace);
+	lane = merge->lanes.items[merge->nodes[1] & LANE_MASK];
+	return likely(lane->next_ns < trace->reached_ns) ? lane : find_winner(trace);
+}
+
+const struct event *trace_next(struct trace *trace)
+{
 	struct event *event = &trace->event;
 
 	for (;;) {
-		struct lane *lane;
+		struct lane *lane = trace->merge.lent ? next_winner(trace) : find_winner(trace);
 
-		if (likely(merge->lent)) {
-			size_t index = merge->nodes[1].lane;
-
-			lane = merge->lanes.items[index];
-			replay(merge, index,
-			       likely(lane->at != lane->end) ? record_ns(trace, lane) :
-							       peek(trace, lane));
-		}
-		merge->lent = trace->reached_ns && merge->nodes[1].ts_ns < trace->reached_ns;
-		if (unlikely(!merge->lent)) {
-			if (!refill(trace))
-				return NULL;
-			continue;
-		}
-		lane = merge->lanes.items[merge->nodes[1].lane];
-		event->ts_ns = merge->nodes[1].ts_ns;
+		trace->merge.lent = lane;
+		if (unlikely(!lane))
+			return NULL;
+		event->ts_ns = lane->next_ns;
 		event->cpu = lane->ring.cpu;
 		event->ring = lane->ring.kind;
 		if (unlikely(lane->gap_first) ? take_gap(trace, lane, event) :

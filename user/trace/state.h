@@ -10,6 +10,8 @@
 /* A ring's place in the merge: its slices that have been fed and not yet given out. */
 struct lane {
 	const u64 *at, *end; /* what is left of @slice */
+	u64 time; /* the slice's, kept at hand */
+	u64 next_ns;
 	struct slice *slice;
 	bool gap_first; /* @gap comes before @at */
 	bool started;
@@ -22,15 +24,10 @@ struct lane {
 	struct slice *waiting, **waiting_end;
 };
 
-/* A tournament: node N holds the earlier of nodes 2N and 2N + 1, and lanes are the leaves. */
-struct contender {
-	u64 ts_ns;
-	u64 lane;
-};
-
 struct merge {
 	VEC(struct lane *) lanes; /* by CPU, then kind */
-	struct contender *nodes;
+	u64 *nodes; /* a tournament: N is the lesser of 2N and 2N + 1, and lanes are the leaves */
+	u64 base_ns; /* the nodes' times count from it */
 	size_t leaves;
 	bool lent; /* the winner's record is the caller's until the next call */
 	size_t waiting_bytes;
@@ -44,6 +41,7 @@ struct trace_tap {
 
 struct trace {
 	struct event event;
+	u64 short_record[2];
 	struct merge merge;
 	u64 skip_ns; /* events before this are not given */
 	u64 now_ns; /* no event may be given an earlier time */

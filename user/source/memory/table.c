@@ -101,6 +101,18 @@ static void abandon(const struct table_reader *table, struct trace *trace,
 	feed_entry(trace, table->region.place.id, &death, sizeof(death));
 }
 
+/* A dead mapping still serves the children that its space forked while it lived. */
+static bool is_wanted(const struct table_reader *table, const struct trace *trace,
+		      const struct slot *slot)
+{
+	const struct canopy_mapping_entry *mapping = (const void *)slot->body;
+
+	if (!slot->head.died || slot->head.died >= table->ignore_dead_before)
+		return slot->head.born;
+	return table->region.place.id == CANOPY_TABLE_mapping &&
+	       names_space(trace_names(trace), mapping->space);
+}
+
 static void follow_slot(struct table_reader *table, struct trace *trace, u32 index)
 {
 	struct slot_shadow *shadow;
@@ -121,7 +133,7 @@ static void follow_slot(struct table_reader *table, struct trace *trace, u32 ind
 		*shadow = (struct slot_shadow){ slot.body[0], slot.head.born, slot.head.version,
 						slot.head.born && !slot.head.died };
 	}
-	if (slot.head.born && (!slot.head.died || slot.head.died >= table->ignore_dead_before))
+	if (is_wanted(table, trace, &slot))
 		feed_entry(trace, table->region.place.id, &slot, table->entry_size);
 }
 

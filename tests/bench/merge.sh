@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Reading a recording: how it grows with the number of CPUs and of events.
+# shellcheck shell=bash source=tests/cli/lib.sh
+. "$ROOT/tests/cli/lib.sh"
+
+ar rcs reader.a "$ROOT"/build/obj/user/{base,trace}/*.o "$ROOT"/build/obj/user/source/memory/*.o \
+	"$ROOT"/build/obj/user/source/{source,inflow,device,control}.o
+# shellcheck disable=SC2046
+"${CC:-cc}" -O2 -D_GNU_SOURCE -I"$ROOT/include" -I"$ROOT/user" -o merge "$ROOT/tests/bench/merge.c" \
+	"$ROOT/tests/unit/builder.c" "$ROOT/build/obj/user/source/recording.o" reader.a \
+	$(pkg-config --libs libnl-genl-3.0 libzstd zlib liblzma libxxhash)
+
+for job in '2 2000000' '2 20000000' '16 20000000' '256 20000000'; do
+	# shellcheck disable=SC2086
+	./merge $job planted
+	for form in '' --json; do
+		/usr/bin/time -o usage -f '%U %S %M' "$CANOPY" stream $form planted >/dev/null
+		awk -v what="stream $form" -v events="${job#* }" '{
+			printf "%32s: %5.1f million a second, %d MiB\n", what, events / ($1 + $2) / 1e6,
+				$3 / 1024 }' usage
+	done
+done
