@@ -91,7 +91,7 @@ s64 walk_first_try(struct walk *walk, const struct step *step, const struct stre
 	for (const struct stretch *at = wait;
 	     at > track->stretches.items && (s64)at->start_ns > step->floor_ns;) {
 		at--;
-		if (at->state <= STRETCH_THROTTLED)
+		if (at->state != STRETCH_SLEEPING && at->state != STRETCH_UNKNOWN)
 			continue;
 		if (at->state != STRETCH_SLEEPING || at->kind != WAKE_TIMER ||
 		    at->call != wait->call ||
@@ -211,7 +211,7 @@ static void explain_wait(struct walk *walk, struct step step, const struct stret
 		return;
 	}
 	vec_last(&walk->steps)->stalled_ns = walk->cursor_ns;
-	if (walk_own_io(walk, step, wait))
+	if (walk_own_io(walk, &step, wait))
 		return;
 
 	if (wait->kind == WAKE_DISK) {

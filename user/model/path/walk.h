@@ -56,11 +56,13 @@ const char *walk_holder(const struct walk *walk, const struct step *step);
 s64 walk_first_try(struct walk *walk, const struct step *step, const struct stretch *wait);
 
 /*
- * Each takes a copy of the waiting thread's step, with the thread's own floor.
+ * Those below take a copy of the waiting thread's step, with the thread's own floor.
  * They may leave time unaccounted for, and are then asked again about the rest.
  */
+
 /* walk_disk.c */
-bool walk_own_io(struct walk *walk, struct step step, const struct stretch *wait);
+/* False if the waker tells more than the thread's own I/O, back to the floor as it leaves it. */
+bool walk_own_io(struct walk *walk, struct step *step, const struct stretch *wait);
 void walk_disk(struct walk *walk, struct step step, const struct stretch *wait);
 
 /* walk_socket.c */

@@ -43,28 +43,50 @@ static void emit_io(struct walk *walk, const struct step *step, const struct str
 			   above[depth]->submitted_ns);
 }
 
-/*
- * Whoever frees a tag wakes a thread that waits for one, so there the thread's
- * own I/O tells more than its waker. So it does if the waker tells nothing.
- */
-bool walk_own_io(struct walk *walk, struct step step, const struct stretch *wait)
+/* The last that the thread submitted before it began to wait for I/O, if that was still open. */
+static const struct past_request *own_io(const struct step *step, const struct stretch *wait)
 {
-	const struct track *track = step.track;
+	const struct track *track = step->track;
 	size_t count =
 		wait->state == STRETCH_IOWAIT ? count_until(&track->ios, ns, wait->start_ns) : 0;
-	const struct past_request *io;
-	bool told;
+	const struct past_request *io =
+		count ? &step->host->ios.items[track->ios.items[count - 1].index] : NULL;
 
-	if (!count)
+	return io && io->completed_ns > wait->start_ns ? io : NULL;
+}
+
+static bool waker_tells(struct walk *walk, struct step *step, const struct stretch *wait,
+			const struct past_request *own)
+{
+	const struct track *waker;
+
+	/* Whoever frees a tag wakes a thread that waits for one. */
+	if (own->placed_ns >= stretch_end(step->track, wait))
 		return false;
-	io = &step.host->ios.items[track->ios.items[count - 1].index];
-	told = wait->kind == WAKE_THREAD || wait->kind == WAKE_FLOW ||
-	       (wait->kind == WAKE_DISK && wait->link != NO_IO &&
-		(s64)step.host->ios.items[wait->link].submitted_ns < walk_now(walk, &step));
-	if (told ? io->placed_ns < stretch_end(track, wait) : io->completed_ns <= wait->start_ns)
+	if (wait->kind == WAKE_DISK)
+		return wait->link != NO_IO &&
+		       (s64)step->host->ios.items[wait->link].submitted_ns < walk_now(walk, step);
+	if (wait->kind != WAKE_THREAD)
+		return wait->kind == WAKE_FLOW;
+	waker = history_serial(step->host, wait->link);
+	if (!waker || waker->role == TRACK_USER ||
+	    own->completed_ns > stretch_end(step->track, wait))
+		return true;
+	/* A kernel thread that finishes an I/O answers only for the time since it was done. */
+	if ((s64)own->completed_ns >= walk_now(walk, step))
 		return false;
-	step_raise_floor(&step, wait->start_ns);
-	emit_io(walk, &step, wait, io);
+	step_raise_floor(step, own->completed_ns);
+	return true;
+}
+
+bool walk_own_io(struct walk *walk, struct step *step, const struct stretch *wait)
+{
+	const struct past_request *io = own_io(step, wait);
+
+	if (!io || waker_tells(walk, step, wait, io))
+		return false;
+	step_raise_floor(step, wait->start_ns);
+	emit_io(walk, step, wait, io);
 	return true;
 }
 

@@ -268,6 +268,7 @@ void walk_socket(struct walk *walk, struct step step, const struct stretch *wait
 	u64 arrived_ns = stretch_end(step.track, wait);
 	struct step whole = step;
 	struct track *sender;
+	s64 resent_ns;
 
 	step_raise_floor(&step, wait->start_ns);
 	if (arrival.kind == ARRIVAL_OPENING) {
@@ -296,8 +297,15 @@ void walk_socket(struct walk *walk, struct step step, const struct stretch *wait
 	sender = local_sender(&step, wait, connection->peer);
 	if (!sender) {
 		explain_unfollowed(walk, &step, &arrival, arrived_ns);
+		return;
+	}
+	/* The sender's time counts only since the question got through. */
+	resent_ns = last_resend(walk, &step, connection);
+	if (resent_ns == walk_now(walk, &step)) {
+		walk_emit(walk, &step, step.floor_ns,
+			  on_connection(connection, CAUSE_RETRANSMIT, NULL));
 	} else if (walk_now(walk, &step) > step.floor_ns) {
-		step_raise_floor(&whole, walk_first_try(walk, &whole, wait));
+		step_raise_floor(&whole, max_of(walk_first_try(walk, &whole, wait), resent_ns));
 		walk_follow(walk, &whole, sender, via_socket);
 	}
 }

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# `explain` over all requests of a generated recording. EXPLAIN_REQUESTS lists the sizes.
+# Target: 100,000 requests in 10 million events in under 10 s and 1 GiB, and ten
+# times the input in about ten times as long.
+# shellcheck shell=bash source=tests/cli/lib.sh
+. "$ROOT/tests/cli/lib.sh"
+
+cc -std=gnu11 -O2 -I"$ROOT/include" -I"$ROOT/user" -o generate \
+	"$ROOT/tests/bench/explain-generate.c" "$ROOT"/build/obj/user/{base,trace}/*.o \
+	-lzstd -lxxhash -lm
+
+printf '%9s %11s %7s %9s\n' requests events 'CPU s' 'peak MiB'
+for requests in ${EXPLAIN_REQUESTS:-100000 1000000}; do
+	./generate "$requests" >trace
+	/usr/bin/time -o usage -f '%U %S %M' "$CANOPY" explain trace >"output"
+	assert_grep "requests.* $(sed -E ':a;s/([0-9])([0-9]{3})(,|$)/\1,\2\3/;ta' <<<"$requests")" output
+	assert_grep 'disk-device' output
+	refute grep -q unknown output
+	awk -v requests="$requests" -v events="$("$CANOPY" info trace --json | jq .events)" \
+		'{ printf "%9d %11d %7.2f %9.0f\n", requests, events, $1 + $2, $3 / 1024 }' usage
+done
