@@ -45,6 +45,11 @@ done >odd.perf
 "$CANOPY" flame --strict --folded --annotate odd.perf >odd.folded
 assert_eq "$(cut -d';' -f1 odd.folded | paste -sd'|')" '#3|(sd-pam)|[x] y|a|a:b|dd|k/0:1H-ev|pool 7 12|worker 1'
 assert_eq "$(cut -d';' -f2- odd.folded | uniq)" 'irq_[k];operator();[c.so (deleted)];(anonymous namespace)::f 7'
+# What -F and the --show options add or take away changes no weight.
+for header in 'app 12.5:     250000 cpu-clock:' 'app 7 K     12.5:     250000 cpu-clock:' \
+	$'app 7 12.4: PERF_RECORD_COMM: app:7/7\napp 7/8 [002] 12.5:     250000'; do
+	assert_eq "$(printf '%s\n\t1 f (/x)\n  f.c:3\n' "$header" | folded --strict -)" 'app;f 250000' "$header"
+done
 assert_eq "$(printf 'worker 1  1234 cpu-clock: \n\t1 f (/x)\n' | folded -)" 'worker 1;f 1'
 
 assert_eq "$(folded server.perf --comm gc --collapse-recursion)" 'gc;main;collect;mark 2000000000'

@@ -19,8 +19,9 @@ weight() {
 		awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { printf "%.0f", sum }'
 }
 
-# An emulated CPU misses ticks whenever its host is busy, so only shares can be relied on.
+# An emulated CPU misses ticks whenever its host is busy, which is allowed for only on average.
 on_cpu=$(($(weight 'main;render_page') + $(weight 'main;hash_password')))
+assert_within "$on_cpu" $((render + hash)) 50 'the time on the CPU'
 assert_within "$((1000 * $(weight 'main;render_page') / on_cpu))" "$((1000 * render / (render + hash)))" 20 "render_page's share"
 assert_within "$(weight 'main;await_database;.*nanosleep' --off-cpu)" "$sleep" 15 'the time asleep'
 assert_ge "$(weight 'do_nanosleep;.woken by timer' --off-cpu --wakers)" $((30 * 19000000))
@@ -43,7 +44,7 @@ assert_jq '.changes[0] | .name == "hash_password" and .significant and (.unit | 
 assert_jq '.changes[0] | .name == "do_nanosleep" and .significant' waits.json
 expect_failure 3 'rose by' "$CANOPY" diff base.canopy sleep.canopy --fail-above 50%
 "$CANOPY" diff base.canopy sleep.canopy --json >sleep.json
-assert_jq '(.changes[0] | .kind == "cause" and .request == "GET /login" and .significant and (.change - 13e7 | fabs) < 2e7) and
+assert_jq '(.changes[0] | .name == "timer" and .request == "GET /login" and .significant and (.change - 13e7 | fabs) < 2e7) and
 	any(.changes[]; .kind == "syscall" and .name == "clock_nanosleep" and .significant) and
 	any(.changes[]; .kind == "run-queue")' sleep.json
 "$CANOPY" diff base.canopy --after-where tier=paid --before-where tier=free --only stacks --json >tiers.json

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/profiler.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/notice.h"
@@ -374,6 +375,23 @@ struct profiler *profiler_new(struct trace *trace, struct stacks *stacks,
 	return profiler;
 }
 
+/* A timer that is held up, as in a busy virtual machine, skips ticks without saying so. */
+static void allow_for_missed_ticks(const struct profiler *profiler)
+{
+	struct trace_sampling rate = trace_sampling(profiler->trace);
+	struct profile *profile = profiler->profile;
+
+	if (rate.achieved_hz <= 0 || rate.achieved_hz > 0.95 * rate.asked_hz ||
+	    rate.asked_hz * profile->duration_ns < 100 * NS_PER_S)
+		return;
+	vec_for_each(sample, &profile->samples)
+		if (fabs(sample->weight * rate.asked_hz / NS_PER_S - 1) < 0.01)
+			sample->weight = round(NS_PER_S / rate.achieved_hz);
+	notice(NOTICE_INFO, "%s: the timer reached %.0f of %u Hz, so each sample stands for %s",
+	       trace_info(profiler->trace)->name, rate.achieved_hz, rate.asked_hz,
+	       format_duration((u64)(NS_PER_S / rate.achieved_hz)).text);
+}
+
 static struct error *describe_samples(const struct profiler *profiler)
 {
 	const char *name = trace_info(profiler->trace)->name, *event = profiler->options.event;
@@ -391,7 +409,9 @@ static struct error *describe_samples(const struct profiler *profiler)
 	if (others.size)
 		notice(NOTICE_INFO, "%s: showing %s; --event chooses one of the others: %s", name,
 		       counter_name(profiler->counter), buffer_string(&others));
-	if (profiler->counter && profiler->counter != CANOPY_COUNTER_CPU_CLOCK)
+	if (profiler->counter == CANOPY_COUNTER_CPU_CLOCK)
+		allow_for_missed_ticks(profiler);
+	else if (profiler->counter)
 		profile->unit = PROFILE_EVENTS;
 	snprintf(profile->event, sizeof(profile->event), "%s",
 		 profiler->counter ? counter_name(profiler->counter) : "");

@@ -324,7 +324,7 @@ static struct error *show_diff(struct diff_input *input, struct buffer names[2],
 		input->sides[side].name = buffer_string(&names[side]);
 	TRY(compare(input, options, form, &diff, &pair.profile));
 	diff_report(input->sides, &diff, args_number(args, "top", DEFAULT_ROWS), &report);
-	report.window.lost = input->window.lost;
+	table_u64(report_fact(&report, "lost", NULL, COLUMN_COUNT), input->window.lost);
 	if (input->window.lost)
 		report_note(&report,
 			    "%" PRIu64

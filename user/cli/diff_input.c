@@ -169,8 +169,20 @@ static bool choose_if_any(const struct reading *reading, int side, struct profil
 	return any;
 }
 
+/* What recording costs varies from run to run, and is not what is being compared. */
+static struct error *leave_out_recorder(struct host *host)
+{
+	scoped(profile_selection_free) struct profile_selection others = { 0 };
+
+	profile_selection_add(&others, "comm", "canopy-read", true);
+	TRY(profile_select(&others, &host->profile));
+	return profile_select(&others, &host->latencies);
+}
+
 static struct error *add_host(struct reading *reading, u32 index, struct host *host)
 {
+	if (!filter_picks_tasks(&reading->requests.hosts.items[index]->filter))
+		TRY(leave_out_recorder(host));
 	label_by_request(reading, index, &host->profile);
 	label_by_request(reading, index, &host->latencies);
 	for (int side = reading->first; side <= reading->last; side++) {

@@ -39,16 +39,22 @@ static struct error *write_profile(const struct profile_wish *wish, enum profile
 	scoped(report_free) struct report report = { .window = input->window };
 	autofree char *title = default_title(wish->args);
 
+	/* A page can undo the filter; elsewhere the notes are about what it leaves. */
+	if (form != FORM_HTML)
+		profile_filter_apply(&wish->filter, &input->profile);
 	top_summarise(&input->profile, &report);
+	if (input->window.lost)
+		report_note(&report, "%" PRIu64 " events were lost.", input->window.lost);
 	/* Pictures carry all the notes. Data shows no shares, but its stacks may be wrong. */
 	vec_for_each(note, &report.notes)
 		if ((form == FORM_FOLDED || form == FORM_PPROF) && strstr(*note, PROFILE_CUT))
 			notice(NOTICE_INFO, "%s", *note);
-	return profile_output(wish->args, input,
-			      &(struct flame_graph){ .profile = &input->profile,
-						     .title = args_text(wish->args, "title", title),
-						     .report = &report,
-						     .filter = &wish->filter });
+	return profile_output(
+		wish->args, input,
+		&(struct flame_graph){ .profile = &input->profile,
+				       .title = args_text(wish->args, "title", title),
+				       .report = &report,
+				       .filter = form == FORM_HTML ? &wish->filter : NULL });
 }
 
 static struct error *show_top(const struct profile_wish *wish, struct profile_input *input)

@@ -85,7 +85,8 @@ struct error *profile_output(const struct args *args, struct profile_input *inpu
 {
 	struct folded_style style = { args_has(args, "annotate") || input->profile.annotated,
 				      folded_quantum(args, input) };
-	struct profile_filter filter = *graph->filter;
+	struct profile_filter filter =
+		graph->filter ? *graph->filter : (struct profile_filter){ 0 };
 	struct error *err = NULL;
 	enum profile_form form;
 	struct sink out;

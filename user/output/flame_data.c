@@ -264,7 +264,7 @@ static void write_report(struct sink *out, const struct report *report)
 	buffer_text(&out->buffer, ",\"notes\":[");
 	vec_for_each(note, &report->notes)
 		add_string(&out->buffer, note == report->notes.items ? "" : ",", *note);
-	buffer_format(&out->buffer, "],\"lost\":%" PRIu64, report->window.lost);
+	buffer_char(&out->buffer, ']');
 	if (changes) {
 		struct table first = *changes;
 

@@ -97,6 +97,10 @@ static bool parse_tail(const char *from, bool bare, struct perf_header *header)
 		from = word.at + word.size;
 		word = word_after(word);
 	}
+	/* -F +misc: letters for the CPU's mode. */
+	if (word.size && strspn(word.at, "KUHGgMESp") == word.size && header->tid.size &&
+	    parse_time(word_after(word), &header->ts_ns))
+		word = word_after(word);
 	header->timed = parse_time(word, &header->ts_ns);
 	if (header->timed) {
 		from = word.at + word.size;
@@ -115,7 +119,8 @@ static bool parse_tail(const char *from, bool bare, struct perf_header *header)
 			word = next;
 		}
 	}
-	if (word.size > 1 && word.at[word.size - 1] == ':' && !isdigit((u8)word.at[0])) {
+	if (word.size > 1 && word.at[word.size - 1] == ':' && !isdigit((u8)word.at[0]) &&
+	    !word_starts(word, "PERF_RECORD_")) {
 		header->event = plain_event((struct perf_word){ word.at, word.size - 1 });
 		word = word_after(word);
 	}
@@ -138,6 +143,8 @@ bool perf_parse_header(const char *line, bool bare, struct perf_header *header)
 					       parse_tail(word.at + word.size, bare, header) :
 				       parse_tail(comm_end, false, header) && header->timed)
 				return true;
+			if (parse_time(word, &header->ts_ns))
+				break;
 			comm_end = word.at + word.size;
 		}
 	}

@@ -50,6 +50,15 @@ static void push(struct perf_reader *reader, enum profile_frame_kind kind, const
 	vec_push(&reader->frames, profile_frame(reader->profile, kind, name, size));
 }
 
+/* Agents cut long names, so the ';' after the class may be missing. */
+static bool is_java(struct perf_word symbol)
+{
+	return *symbol.at == 'L' &&
+	       (symbol.at[1 + strspn(symbol.at + 1, "abcdefghijklmnopqrstuvwxyz")] == '/' ||
+		memmem(symbol.at, symbol.size, ";::", 3) ||
+		memmem(symbol.at, symbol.size, ";.", 2));
+}
+
 /* "La/B;::f->La/C;::g(I)V" is a/B::f with a/C::g inlined into it. */
 static void push_java(struct perf_reader *reader, struct perf_word symbol)
 {
@@ -88,9 +97,7 @@ static void push_frame(struct perf_reader *reader, const struct perf_frame *fram
 	reader->frame_lines += frame->kind != PROFILE_INLINED;
 	if (!symbol.size)
 		push_unnamed(reader, frame);
-	else if (frame->kind == PROFILE_JIT && *symbol.at == 'L' &&
-		 (memmem(symbol.at, symbol.size, ";::", 3) ||
-		  memmem(symbol.at, symbol.size, ";.", 2)))
+	else if (frame->kind == PROFILE_JIT && is_java(symbol))
 		push_java(reader, symbol);
 	else
 		push(reader, frame->kind, symbol.at, symbol.size);

@@ -39,7 +39,6 @@
 			const { data } = this;
 			const notes = [
 				...data.notes,
-				data.lost && `${Canopy.number(data.lost)} events were lost.`,
 				data.mergedBelow && `To keep the page small, branches under ${(100 * data.mergedBelow).toPrecision(2)}% are merged as [smaller stacks].`,
 			];
 

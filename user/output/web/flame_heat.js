@@ -79,10 +79,11 @@ Canopy.FlameHeat = class {
 		this.weights = steps.map(step => level += step);
 		this.most = this.weights.reduce((most, weight) => Math.max(most, weight), 0);
 		this.weights = this.weights.map(weight => weight > this.most * 1e-9 ? weight : 0);
-		// Steady load stays in the middle of the scale, leaving the top for bursts.
+		// Steady load stays in the middle of the scale, leaving the top for bursts,
+		// and a few extreme cells do not wash out the rest.
 		const busy = this.weights.filter(Boolean).sort();
 
-		this.most = Math.max(this.most, 2 * (busy[busy.length >> 1] ?? 0));
+		this.most = Math.max(busy[Math.floor(0.99 * busy.length)] ?? 0, 2 * (busy[busy.length >> 1] ?? 0));
 	}
 
 	fill(part) {
@@ -114,7 +115,7 @@ Canopy.FlameHeat = class {
 			const { x, y, width, height } = this.box(cell), weight = this.weights[cell];
 
 			context.globalAlpha = !this.range || (cell >= this.range[0] && cell <= this.range[1]) ? 1 : 0.22;
-			context.fillStyle = weight ? this.fill(weight / this.most) : empty;
+			context.fillStyle = weight ? this.fill(Math.min(weight / this.most, 1)) : empty;
 			context.fillRect(Math.round(x), Math.round(y), Math.round(x + width) - Math.round(x) - (width > 5),
 				Math.round(y + height) - Math.round(y) - (height > 5 ? 1 : height > 2 ? 0.35 : 0));
 		}
