@@ -215,9 +215,20 @@ START_TEST(functions_pair_up_through_recursion_and_interrupts)
 }
 END_TEST
 
-UNIT_SUITE(latency, a_long_wait_names_who_ran_instead,
-	   a_wait_across_intervals_counts_once_and_whole, groups_and_filters,
-	   rivals_are_remembered_through_a_long_wait, a_missing_throttle_probe_is_warned_of,
-	   calls_are_named_by_their_table_and_errors_counted,
+START_TEST(a_function_that_was_not_probed_is_not_just_absent)
+{
+	const char *wanted[] = { "quiet", "other", NULL };
+
+	begin();
+	PLANT_ENTRY(b, 1, 0, label, .key = (u64)CANOPY_IS_KPROBE << 32 | 1, .text = "quiet");
+	run(&functions_analysis, (struct analysis_setup){ .options = wanted });
+	assert_answer(reports, "0.notes", ["other was not probed in this trace."]);
+}
+END_TEST
+
+UNIT_SUITE(latency, a_function_that_was_not_probed_is_not_just_absent,
+	   a_long_wait_names_who_ran_instead, a_wait_across_intervals_counts_once_and_whole,
+	   groups_and_filters, rivals_are_remembered_through_a_long_wait,
+	   a_missing_throttle_probe_is_warned_of, calls_are_named_by_their_table_and_errors_counted,
 	   calls_are_timed_without_the_sched_group,
 	   functions_pair_up_through_recursion_and_interrupts);

@@ -291,6 +291,27 @@ static void report_missed(struct functions *functions, struct report *report)
 	}
 }
 
+static bool was_probed(const struct names *names, const char *name)
+{
+	const struct canopy_label_entry *label;
+
+	for (size_t i = 0; (label = names_entry(names, CANOPY_TABLE_label, i)); i++)
+		if (label->key >> 32 == CANOPY_IS_KPROBE && !strcmp(label->text, name))
+			return true;
+	return false;
+}
+
+/* Having no row must not be read as having no calls. */
+static void note_unprobed(const struct functions *functions, struct report *report)
+{
+	const struct names *names = trace_names(functions->setup->trace);
+
+	for (const char *const *name = functions->setup->options; name && *name; name++)
+		if (!intern_find(&functions->names, *name, strlen(*name)) &&
+		    !was_probed(names, *name))
+			report_note(report, "%s was not probed in this trace.", *name);
+}
+
 static void functions_report(void *state, struct report *report)
 {
 	struct functions *functions = state;
@@ -299,6 +320,7 @@ static void functions_report(void *state, struct report *report)
 	add_unfinished(functions, report->window.end_ns);
 	calls_report(&functions->calls, report);
 	report_missed(functions, report);
+	note_unprobed(functions, report);
 }
 
 static void functions_reset(void *state, u64 now_ns)

@@ -104,6 +104,9 @@ static void drop_zombies(struct thread_model *model)
 
 static void regain_sight(struct thread_model *model, u64 now_ns)
 {
+	/* Only a fresh copy of the activity table can tell of tasks that sleep on. */
+	if (now_ns > model->start_ns)
+		trace_request_snapshots(model->trace);
 	tasks_sweep(model, now_ns, true);
 	tasks_seed(model, model->sight_ns > model->start_ns ? model->sight_ns : 0, now_ns);
 	model->blind_ns = thread_model_blind_ns(model);
