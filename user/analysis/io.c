@@ -149,6 +149,9 @@ static void on_done(void *context, const struct io *io)
 	if (io->command || io->bare)
 		return;
 	count(device, io);
+	/* Device-mapper makes two writes of one that flushes first. */
+	if (io->stacked && io->preflush && io->bytes && !strncmp(device->name, "dm-", 3))
+		figures->writes++;
 	group = chosen_group(summary, io, device);
 	if (group)
 		count(group, io);

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * io-tcp-generate io|tcp EVENTS: writes a recording to standard output. For io,
+ * 64 tasks keep 256 requests in flight on 8 disks. For tcp, 4,096 connections
+ * are open at any time, and each is replaced after about 50 events.
+ */
+#include <stdio.h>
+
+#include "model/flow.h"
+#include "trace/feed.h"
+#include "trace/layout.h"
+#include "trace/writer.h"
+
+#define SLICE_WORDS 2040
+#define START_NS 1000000
+#define TASKS 64
+#define DISKS 8
+#define REQUESTS 256
+#define FLOWS 4096
+
+static struct trace *trace;
+static struct slice *slice;
+static u64 now_ns = START_NS, made, wanted;
+static void (*step)(void);
+
+static u32 below(u32 limit)
+{
+	static u64 state = 7;
+
+	state ^= state << 13;
+	state ^= state >> 7;
+	state ^= state << 17;
+	return state % limit;
+}
+
+#define ENTRY(table, born, died, ...)                                                    \
+	do {                                                                             \
+		struct {                                                                 \
+			struct canopy_entry head;                                        \
+			struct canopy_##table##_entry body;                              \
+		} slot = { { 0, 0, CANOPY_TIME_NS | (born), (died) }, { __VA_ARGS__ } }; \
+		feed_entry(trace, CANOPY_TABLE_##table, &slot, sizeof(slot));            \
+	} while (0)
+
+static void put(u64 id, const void *body, u64 words)
+{
+	now_ns += 1 + below(20000);
+	slice->data[slice->words] = id | (words + 1) << CANOPY_RECORD_WORDS_SHIFT |
+				    ((CANOPY_TIME_NS | now_ns) - slice->time)
+					    << CANOPY_RECORD_TIME_SHIFT;
+	memcpy(&slice->data[slice->words + 1], body, words * sizeof(u64));
+	slice->words += words + 1;
+	made++;
+}
+
+#define PUT(event, body) put(CANOPY_EVENT_##event, &(body), sizeof(body) / sizeof(u64))
+
+static void step_io(void)
+{
+	static struct canopy_block requests[REQUESTS];
+	u32 at = below(REQUESTS);
+	struct canopy_block *io = &requests[at];
+
+	if (io->id)
+		PUT(block_rq_complete, *io);
+	*io =
+		(struct canopy_block){ REQUESTS + 1 + at, 8 * (u64)below(1 << 26),
+				       1 + at % DISKS,	  4096 << below(6),
+				       1 + below(TASKS),  .op = 1 + below(2) };
+	PUT(block_bio_queue, *io);
+	io->id = 1 + at;
+	PUT(block_rq_insert, *io);
+	PUT(block_rq_issue, *io);
+}
+
+static void name_flow(u32 id, u64 born_ns, u64 died)
+{
+	ENTRY(flow, born_ns, died, id, 1 + id % TASKS, 1 + id % TASKS, .role = CANOPY_FLOW_CLIENT,
+	      .sport = 1024 + id % 60000, .dport = 443, .daddr = { 0xfd, [15] = id % 100 });
+}
+
+static void change(u32 id, u16 from, u16 to)
+{
+	struct canopy_tcp_state state = { id, from, to };
+
+	PUT(inet_sock_set_state, state);
+}
+
+static void step_tcp(void)
+{
+	static struct canopy_estats flows[FLOWS];
+	static u64 born_ns[FLOWS];
+	static u32 last_id;
+	u32 at = below(FLOWS);
+	struct canopy_estats *stats = &flows[at];
+
+	if (!stats->flow || stats->final) {
+		*stats = (struct canopy_estats){ ++last_id, FLOW_ESTABLISHED, .mss = 1448 };
+		name_flow(stats->flow, born_ns[at] = now_ns, 0);
+		change(stats->flow, FLOW_CLOSE, FLOW_SYN_SENT);
+		change(stats->flow, FLOW_SYN_SENT, FLOW_ESTABLISHED);
+	}
+	stats->bytes_acked = stats->bytes_sent += below(100000);
+	stats->srtt_ns = 100000 + below(1000000);
+	stats->final = !below(47);
+	PUT(tcp_estats, *stats);
+	if (stats->final) {
+		change(stats->flow, FLOW_ESTABLISHED, FLOW_CLOSE);
+		name_flow(stats->flow, born_ns[at], CANOPY_TIME_NS | (now_ns + 1));
+	}
+}
+
+static struct error *advance(void *source, struct trace *unused)
+{
+	for (int i = 0; i < 32; i++) {
+		slice = slice_new(SLICE_WORDS);
+		slice->words = 0;
+		slice->time = CANOPY_TIME_NS | now_ns;
+		slice->first = made;
+		while (slice->words < SLICE_WORDS - 64)
+			step();
+		feed_slice(trace, slice);
+	}
+	if (made < wanted)
+		feed_reached(trace, now_ns);
+	else
+		feed_end(trace, now_ns);
+	return NULL;
+}
+
+static void keep(void *source)
+{
+}
+
+static struct error *generate(void)
+{
+	static const struct feed_ops ops = { advance, NULL, keep };
+	size_t size;
+	const void *rows = layout_rows(&size);
+	struct sink out;
+
+	trace = trace_new("generated", &ops, NULL);
+	TRY(feed_host(trace, &(struct canopy_anchor){ .cpus = 1, .machine = "x86_64" },
+		      TRACE_LIVE));
+	TRY(feed_schema(trace, rows, size));
+	ENTRY(clock, 1, 0, .cycles = CANOPY_TIME_NS);
+	ENTRY(capture, 1, 0, .groups = CANOPY_GROUPS_DEFAULT);
+	for (u32 i = 1; i <= TASKS; i++)
+		ENTRY(task, 1, 0, .tid = i, .pid = i, .comm = "worker");
+	for (u32 i = 1; i <= DISKS; i++)
+		ENTRY(device, 1, 0, .dev = i, .name = { 's', 'd', (char)('a' + i - 1) });
+	feed_window(trace, 0, START_NS, TIME_NEVER);
+	feed_reach(trace, 0, CANOPY_RING_HISTORY, START_NS, false);
+	TRY(sink_open(&out, NULL, 0600));
+	TRY(trace_write(trace, &out, NULL, NULL));
+	return sink_close(&out);
+}
+
+int main(int argc, char **argv)
+{
+	struct error *err;
+
+	if (argc != 3)
+		return ERROR_USAGE;
+	step = strcmp(argv[1], "io") != 0 ? step_tcp : step_io;
+	wanted = strtoull(argv[2], NULL, 10);
+	err = generate();
+	if (err)
+		fprintf(stderr, "%s\n", err->message);
+	return err != NULL;
+}

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The summary verbs refuse wrong options by name, before they open any input.
+# shellcheck shell=bash source=tests/cli/lib.sh
+. "$ROOT/tests/cli/lib.sh"
+
+expect_failure 2 "cannot group by 'flow': choose from .*device" "$CANOPY" io absent --by flow
+expect_failure 2 "cannot group by 'device': choose from flow" "$CANOPY" tcp absent --by device
+expect_failure 2 'not both' "$CANOPY" io absent --json --csv
+expect_failure 2 'needs --csv' "$CANOPY" io absent --table devices
+expect_failure 2 'at least 1ms' "$CANOPY" io absent --interval 0
+expect_failure 2 'not a time' "$CANOPY" io absent --over 5
+expect_failure 2 '1 to 65535' "$CANOPY" tcp absent --port 65536
+expect_failure 1 'absent.*No such file' "$CANOPY" tcp absent
+pass
