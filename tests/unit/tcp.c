@@ -179,6 +179,24 @@ START_TEST(socket_lists_add_silent_flows_and_last_bursts)
 }
 END_TEST
 
+START_TEST(a_burst_that_ended_is_not_congestion_for_ever)
+{
+	struct builder *b = begin(CANOPY_FLOW_OLD);
+	json_t *r;
+
+	STATS(1100, .limit = CANOPY_LIMIT_CONGESTION, .unacked = 9000, .rto_ns = MS(200));
+	r = analyse(b);
+	assert_answer(r, "0.flows.0.verdict", "sender");
+	json_decref(r);
+
+	b = begin(CANOPY_FLOW_OLD);
+	STATS(1100, .limit = CANOPY_LIMIT_RECOVERY, .unacked = 9000, .rto_ns = MS(800));
+	r = analyse(b);
+	assert_answer(r, "0.flows.0.verdict", "congestion");
+	json_decref(r);
+}
+END_TEST
+
 START_TEST(traffic_after_the_window_is_left_out)
 {
 	struct builder *b = old_flow();
@@ -214,5 +232,6 @@ END_TEST
 
 UNIT_SUITE(tcp, an_old_flow_is_judged_by_the_window_alone, each_interval_has_its_own_time,
 	   a_new_flow_counts_from_zero_until_its_close, resets_and_drops_have_reasons,
-	   socket_lists_add_silent_flows_and_last_bursts, traffic_after_the_window_is_left_out,
+	   socket_lists_add_silent_flows_and_last_bursts,
+	   a_burst_that_ended_is_not_congestion_for_ever, traffic_after_the_window_is_left_out,
 	   closed_flows_are_totalled_past_those_listed);

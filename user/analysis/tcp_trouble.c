@@ -3,8 +3,6 @@
 #include "analysis/tcp_state.h"
 #include "base/units.h"
 
-#define STATISTICS_PERIOD_NS (100 * NS_PER_MS)
-
 static void free_outlier(void *detail)
 {
 	struct tcp_outlier *outlier = detail;
@@ -158,7 +156,7 @@ void tcp_trouble_step(struct tcp_summary *summary, struct flow *flow, const stru
 
 	/* Headway any later in the step would have brought statistics of its own. */
 	if (moved)
-		still_ns -= min_of(still_ns, STATISTICS_PERIOD_NS);
+		still_ns -= min_of(still_ns, FLOW_STATISTICS_NS);
 	if (stall->since_ns && (moved || !window_is_closed(step->after) || step->after->final)) {
 		offer_closed_window(summary, flow, moved ? step->start_ns : step->end_ns, false,
 				    step->before->unsent);

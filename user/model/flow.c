@@ -461,7 +461,13 @@ struct flow_limits flow_limits_since(const struct flow *flow, u64 now_ns)
 {
 	u64 ns = flow->stats_ns ? gain(flow->stats_ns, flow->closed ? flow->closed_ns : now_ns) : 0;
 
-	if (flow->stats.limit == CANOPY_LIMIT_SENDER)
+	/*
+	 * Data in flight brings an acknowledgement or a time-out, and either brings
+	 * statistics. So after a long silence, the flow drained before more were due.
+	 */
+	if (flow->stats.limit == CANOPY_LIMIT_SENDER ||
+	    (flow->stats.unacked && !flow->listed_stats &&
+	     ns > FLOW_STATISTICS_NS + 3 * flow->stats.rto_ns))
 		return (struct flow_limits){ .sender_ns = ns };
 	if (flow->stats.limit == CANOPY_LIMIT_RECEIVER)
 		return (struct flow_limits){ .receiver_ns = ns };

@@ -21,6 +21,9 @@ enum flow_state {
 	FLOW_LISTEN = 10,
 };
 
+/* How often a flow that receives segments has statistics. */
+#define FLOW_STATISTICS_NS UINT64_C(100000000)
+
 #define FLOW_CA_RECOVERY 3
 #define FLOW_CA_LOSS 4
 
@@ -103,7 +106,10 @@ struct flow *flow_model_find(struct flow_model *model, u32 id);
 void flow_model_each(struct flow_model *model, void (*visit)(void *context, struct flow *flow),
 		     void *context);
 
-/* The time from the flow's last statistics to @now_ns, all given to the limit that they named. */
+/*
+ * The time from the flow's last statistics to @now_ns. It goes to the limit that
+ * they named, unless the silence shows that the flow has drained.
+ */
 struct flow_limits flow_limits_since(const struct flow *flow, u64 now_ns);
 
 #endif
