@@ -26,7 +26,7 @@ struct segment {
 struct known_code {
 	u64 start;
 	u64 size;
-	bool stubs; /* else a program starts here */
+	const struct cfi_rule *rule; /* NULL for PLT stubs */
 };
 
 struct binary {
@@ -168,6 +168,7 @@ static void read_eh_frame(struct binary *binary)
 static void note_known_code(struct binary *binary, const char *path)
 {
 	static const char *const stubs[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	static const char *const starts[] = { ".init", ".fini" };
 	GElf_Ehdr header;
 	GElf_Shdr section;
 
@@ -175,11 +176,17 @@ static void note_known_code(struct binary *binary, const char *path)
 		return;
 	binary->is_libc = strstr(path, "/libc.so") || strstr(path, "/libc-");
 	if (strstr(path, "/ld-") && gelf_getehdr(binary->program->elf, &header))
-		vec_push(&binary->known, (struct known_code){ header.e_entry, ENTRY_CODE_BYTES });
+		vec_push(&binary->known, (struct known_code){ header.e_entry, ENTRY_CODE_BYTES,
+							      &cfi_outermost_rule });
 	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++)
 		if (elf_file_section(binary->program, stubs[i], &section))
 			vec_push(&binary->known,
-				 (struct known_code){ section.sh_addr, section.sh_size, true });
+				 (struct known_code){ section.sh_addr, section.sh_size });
+	/* A library's first page fault is at the first byte of one of these. */
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (elf_file_section(binary->program, starts[i], &section))
+			vec_push(&binary->known,
+				 (struct known_code){ section.sh_addr, 1, &cfi_just_called_rule });
 }
 
 struct binary *binary_load(const struct file_search *search, struct elf_file *program,
@@ -287,8 +294,8 @@ static const struct cfi_rule *known_rule(struct binary *binary, u64 address, str
 	vec_for_each(code, &binary->known) {
 		if (address - code->start >= code->size)
 			continue;
-		if (!code->stubs)
-			return &cfi_outermost_rule;
+		if (code->rule)
+			return code->rule;
 		return address % 16 < STUB_PUSHES_AT ? &cfi_just_called_rule : NULL;
 	}
 	before = binary->is_libc ? cfi_rule_at(binary->eh_frame, address - CLONE_GAP, store) : NULL;

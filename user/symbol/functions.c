@@ -67,7 +67,8 @@ bool function_table_add_symbols(struct function_table *table, const struct elf_f
 			continue;
 		kind = GELF_ST_TYPE(symbol.st_info);
 		size = symbol.st_size;
-		if (kind != STT_FUNC && kind != STT_GNU_IFUNC && (kind != STT_NOTYPE || *name == '.'))
+		if (kind != STT_FUNC && kind != STT_GNU_IFUNC &&
+		    (kind != STT_NOTYPE || *name == '.'))
 			continue;
 		/* Only a full table shows where the next function begins. */
 		if (!size && type == SHT_SYMTAB)

@@ -14,6 +14,7 @@
 #include "symbol/open.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+#define LOOSE_FILES_MAX 1000
 #define CHECKSUMMED_MAX ((off_t)2 << 30)
 
 /* A search in progress. Once it has a file, further attempts do nothing. */
@@ -80,6 +81,22 @@ static void attempt_dirs(struct hunt *hunt, const char *suffix, const char *cach
 		attempt(hunt, 0, "%s/%s%s", *dir, last_part(path), suffix);
 		if (hunt->link)
 			attempt(hunt, 0, "%s/%s", *dir, hunt->link);
+	}
+}
+
+/* A copy that was set aside seldom keeps its name. */
+static void attempt_loose_files(struct hunt *hunt)
+{
+	for (const char *const *path = hunt->search->dirs; path && *path; path++) {
+		DIR *dir = hunt->found || !hunt->build_id.size ? NULL : opendir(*path);
+		const struct dirent *entry;
+
+		if (!dir)
+			continue;
+		for (int left = LOOSE_FILES_MAX; left && !hunt->found && (entry = readdir(dir));
+		     left--)
+			attempt(hunt, 0, "%s/%s", *path, entry->d_name);
+		closedir(dir);
 	}
 }
 
@@ -167,6 +184,7 @@ struct elf_file *locate_program(const struct file_search *search)
 	}
 	attempt_dirs(&hunt, "", "executable");
 	attempt_build_id(&hunt, 0, "/usr/lib", "");
+	attempt_loose_files(&hunt);
 	return hunt.found;
 }
 
@@ -236,6 +254,7 @@ struct elf_file *locate_debug_file(const struct file_search *search, const struc
 	/* An unstripped copy serves as well. */
 	attempt_dirs(&hunt, "", "executable");
 	attempt_debug_roots(&hunt);
+	attempt_loose_files(&hunt);
 	return hunt.found;
 }
 

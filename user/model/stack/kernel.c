@@ -13,7 +13,7 @@ struct kernel_names {
 	struct kallsyms *table; /* NULL if there is none */
 	u64 read_ns; /* the time that it is true of */
 	u32 epoch;
-	bool owned; /* it is the running kernel's, and not the trace's */
+	bool owned; /* else it is the trace's */
 	bool tried;
 	bool warned;
 };
@@ -22,8 +22,10 @@ static void read_running_kernel(struct kernel_names *kernel, u64 ns)
 {
 	struct error *err;
 
-	kallsyms_free(kernel->table);
+	if (kernel->owned)
+		kallsyms_free(kernel->table);
 	kernel->table = kallsyms_new();
+	kernel->owned = true;
 	kernel->read_ns = max_of(now_ns(), ns);
 	kernel->tried = true;
 	kernel->epoch++;
@@ -40,18 +42,16 @@ static void read_running_kernel(struct kernel_names *kernel, u64 ns)
 
 void kernel_names_start(struct stacks *stacks)
 {
-	u32 groups = trace_groups_ever(stacks->trace, trace_info(stacks->trace)->start_ns,
-				       TIME_NEVER - 1);
+	struct kallsyms *given = trace_kallsyms(stacks->trace);
 
+	/* A dump's list is of its last moment. A capture's is read just before it starts. */
 	stacks->kernel = xmalloc(sizeof(*stacks->kernel));
-	*stacks->kernel = (struct kernel_names){ .epoch = 1, .owned = stacks->local };
-	if (!stacks->local) {
-		stacks->kernel->table = trace_kallsyms(stacks->trace);
-		stacks->kernel->read_ns = TIME_NEVER - 1;
-	}
-	/* Better now than when a command is running and the rings are filling. */
-	if (stacks->local && (groups & (CANOPY_GROUP_SAMPLE | CANOPY_GROUP_OFFCPU)))
-		read_running_kernel(stacks->kernel, 0);
+	*stacks->kernel = (struct kernel_names){
+		.table = given,
+		.read_ns = stacks->local ? trace_info(stacks->trace)->start_ns : TIME_NEVER - 1,
+		.epoch = 1,
+		.tried = given,
+	};
 }
 
 void kernel_names_free(struct kernel_names *kernel)
