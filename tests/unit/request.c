@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Planted marks, with a view of the kernel in which each thread does what a table says. */
 #include <jansson.h>
+#include <stdio.h>
 
 #include "analysis/request_digest.h"
 #include "analysis/request_groups.h"
@@ -260,7 +261,7 @@ START_TEST(outliers_do_not_widen_the_range)
 		durations[i] = i % 5 ? 950 + i : 100000;
 	range = normal_range_learn(durations, ARRAY_SIZE(durations));
 	ck_assert(range.known && range.low_ns < 950 && range.high_ns > 1050 &&
-		  range.high_ns < 1500);
+		  range.high_ns < 1600);
 	ck_assert(!normal_range_learn(durations, NORMAL_RANGE_LEAST - 1).known);
 }
 
@@ -289,6 +290,27 @@ START_TEST(a_digest_sums_turns_and_loses_nothing)
 	ck_assert_uint_eq(digest.lines.items[1].pieces, 99);
 	ck_assert_uint_eq(digest.lines.items[2].segment.start_ns, ns - 4000);
 	ck_assert_uint_eq(digest.rest_ns, 1);
+	vec_free(&path);
+	vec_free(&digest.lines);
+}
+
+START_TEST(a_digest_sums_many_processes_by_program)
+{
+	static char names[300][16];
+	struct span span = { .name = "" };
+	struct segments path = { 0 };
+	struct digest digest = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		snprintf(names[i], sizeof(names[i]), "%s/%zu", i % 3 ? "cc1" : "as", i);
+		vec_push(&path, (struct segment){ 10, CAUSE_RUNNING, names[i], .start_ns = 10 * i,
+						  .span = &span });
+	}
+	request_digest(&path, &digest);
+	ck_assert_uint_eq(digest.lines.count, 2);
+	ck_assert(digest.lines.items[0].several_threads && !digest.rest_ns);
+	ck_assert_uint_eq(digest.lines.items[0].segment.duration_ns, 2000);
+	ck_assert_uint_eq(place_program_length(digest.lines.items[0].segment.where), 3);
 	vec_free(&path);
 	vec_free(&digest.lines);
 }
@@ -340,4 +362,4 @@ UNIT_SUITE(request, a_queue_wait_names_the_request_ahead,
 	   missing_events_are_repaired_and_counted, an_end_that_may_have_been_lost_invents_no_delay,
 	   the_tracker_knows_each_threads_span_and_labels, ids_leave_names,
 	   outliers_do_not_widen_the_range, a_digest_sums_turns_and_loses_nothing,
-	   otlp_carries_the_breakdown_on_the_wall_clock);
+	   a_digest_sums_many_processes_by_program, otlp_carries_the_breakdown_on_the_wall_clock);

@@ -4,11 +4,22 @@
 #include <xxhash.h>
 
 #define FEW_LINES 10 /* a path as short as this is shown whole */
+#define MOST_PLACED 16
+#define MOST_SCATTERED 12
 #define LONG_PART 20 /* a segment of this part of the path keeps its place */
-#define SMALL_PART 100 /* a line of less goes to the remainder */
+#define SMALL_PART 100 /* a line of less is not shown */
+#define STACK_PART 4 /* a stack stands for a line if it has this part of it */
 
-/* What a line says; the detail, the stack and the request ahead are those of its longest piece. */
-static u64 key_of(const struct segment *segment)
+size_t place_program_length(const char *where)
+{
+	const char *slash = strrchr(where, '/');
+
+	if (slash && slash[1] && !slash[1 + strspn(slash + 1, "0123456789")])
+		return slash - where;
+	return strlen(where);
+}
+
+static u64 story_key(const struct segment *segment)
 {
 	uintptr_t parts[] = { segment->cause,
 			      segment->host,
@@ -20,17 +31,51 @@ static u64 key_of(const struct segment *segment)
 	return XXH3_64bits(parts, sizeof(parts));
 }
 
+static u64 program_key(const struct segment *segment)
+{
+	uintptr_t parts[] = { segment->cause, segment->host,
+			      segment->cause == CAUSE_SPAN ? (uintptr_t)segment->span->name : 0,
+			      XXH3_64bits(segment->where, place_program_length(segment->where)) };
+
+	return XXH3_64bits(parts, sizeof(parts));
+}
+
+/* Boyer and Moore's vote for a majority, weighted by time. */
+static void vote_for_stack(struct digest_line *line, const struct digest_line *more)
+{
+	if (line->segment.stack == more->segment.stack) {
+		line->stack_lead_ns += more->stack_lead_ns;
+	} else if (line->stack_lead_ns >= more->stack_lead_ns) {
+		line->stack_lead_ns -= more->stack_lead_ns;
+	} else {
+		line->stack_lead_ns = more->stack_lead_ns - line->stack_lead_ns;
+		line->segment.stack = more->segment.stack;
+	}
+}
+
+/* A sliver does not take the words from a line that is ten times as long. */
+static void keep_common(const char **text, u64 ns, const char *other, u64 other_ns)
+{
+	if (*text != other && other_ns > ns / 10)
+		*text = ns > other_ns / 10 ? NULL : other;
+}
+
 static void absorb(struct digest_line *line, const struct digest_line *more)
 {
-	struct segment sum = line->segment;
+	const struct segment *other = &more->segment;
+	struct segment *sum = &line->segment;
 
-	if (more->longest_ns > line->longest_ns) {
-		line->segment = more->segment;
-		line->longest_ns = more->longest_ns;
-	}
-	line->segment.start_ns = sum.start_ns;
-	line->segment.duration_ns = sum.duration_ns + more->segment.duration_ns;
-	line->pieces += more->pieces - (more->segment.start_ns == line->end_ns);
+	vote_for_stack(line, more);
+	keep_common(&sum->culprit, sum->duration_ns, other->culprit, other->duration_ns);
+	keep_common(&sum->via, sum->duration_ns, other->via, other->duration_ns);
+	keep_common(&sum->detail, sum->duration_ns, other->detail, other->duration_ns);
+	if (other->duration_ns > sum->duration_ns)
+		sum->behind = other->behind;
+	if (sum->span->name != other->span->name)
+		sum->span = sum->span->request->root;
+	sum->duration_ns += other->duration_ns;
+	line->several_threads |= sum->where != other->where;
+	line->pieces += more->pieces - (other->start_ns == line->end_ns);
 	line->end_ns = more->end_ns;
 }
 
@@ -38,13 +83,14 @@ static void append(struct digest *digest, size_t *count, struct digest_line line
 {
 	struct digest_line *last = *count ? &digest->lines.items[*count - 1] : NULL;
 
-	if (last && key_of(&last->segment) == key_of(&line.segment))
+	if (last && story_key(&last->segment) == story_key(&line.segment))
 		absorb(last, &line);
 	else
 		digest->lines.items[(*count)++] = line;
 }
 
-static void sum_short_lines(struct digest *digest, u64 long_ns)
+/* Sums the lines that have one key, but not across a line of @long_ns. */
+static void sum_lines(struct digest *digest, u64 (*key_of)(const struct segment *), u64 long_ns)
 {
 	struct map since_long = { 0 };
 	size_t count = 0;
@@ -67,19 +113,51 @@ static void sum_short_lines(struct digest *digest, u64 long_ns)
 	map_free(&since_long, NULL);
 }
 
-static void drop_small_lines(struct digest *digest, u64 small_ns)
+static int longest_first(const void *left, const void *right)
 {
+	const struct segment *a = &((const struct digest_line *)left)->segment;
+	const struct segment *b = &((const struct digest_line *)right)->segment;
+
+	return compare_of(b->duration_ns, a->duration_ns) ?: compare_of(a->start_ns, b->start_ns);
+}
+
+/* The least duration that lets no more than MOST_PLACED lines through. */
+static u64 crowding_bar(const struct digest *digest)
+{
+	autofree struct digest_line *sorted = NULL;
+
+	if (digest->lines.count <= MOST_PLACED)
+		return 0;
+	sorted = xmemdup(digest->lines.items, digest->lines.count * sizeof(*sorted));
+	qsort(sorted, digest->lines.count, sizeof(*sorted), longest_first);
+	return sorted[MOST_PLACED].segment.duration_ns + 1;
+}
+
+static void scatter_small_lines(struct digest *digest, u64 small_ns)
+{
+	u64 bar = crowding_bar(digest);
+	struct digest small = { 0 };
 	size_t count = 0;
 
-	vec_for_each(line, &digest->lines) {
-		if (line->segment.duration_ns >= small_ns) {
+	vec_for_each(line, &digest->lines)
+		if (line->segment.duration_ns >= max_of(bar, small_ns))
 			append(digest, &count, *line);
+		else
+			vec_push(&small.lines, *line);
+	digest->lines.count = count;
+	sum_lines(&small, program_key, UINT64_MAX);
+	vec_sort(&small.lines, longest_first);
+	vec_for_each(line, &small.lines) {
+		line->scattered = true;
+		if (line->segment.duration_ns >= small_ns &&
+		    line - small.lines.items < MOST_SCATTERED) {
+			vec_push(&digest->lines, *line);
 		} else {
 			digest->rest_ns += line->segment.duration_ns;
 			digest->rest_pieces += line->pieces;
 		}
 	}
-	digest->lines.count = count;
+	vec_free(&small.lines);
 }
 
 void request_digest(const struct segments *path, struct digest *digest)
@@ -91,13 +169,17 @@ void request_digest(const struct segments *path, struct digest *digest)
 	vec_reserve(&digest->lines, path->count);
 	vec_for_each(segment, path) {
 		append(digest, &count,
-		       (struct digest_line){ *segment, segment->duration_ns, 1,
-					     segment->start_ns + segment->duration_ns });
+		       (struct digest_line){ *segment, 1,
+					     .end_ns = segment->start_ns + segment->duration_ns,
+					     .stack_lead_ns = segment->duration_ns });
 		total += segment->duration_ns;
 	}
 	digest->lines.count = count;
-	if (count <= FEW_LINES)
-		return;
-	sum_short_lines(digest, total / LONG_PART);
-	drop_small_lines(digest, total / SMALL_PART);
+	if (count > FEW_LINES) {
+		sum_lines(digest, story_key, total / LONG_PART);
+		scatter_small_lines(digest, total / SMALL_PART);
+	}
+	vec_for_each(line, &digest->lines)
+		if (line->stack_lead_ns < line->segment.duration_ns / STACK_PART)
+			line->segment.stack = NULL;
 }

@@ -2,8 +2,9 @@
 /*
  * A critical path in as few lines as a person will read. Long segments keep
  * their place. Between two of them, the short ones are summed by what they say,
- * so that a hundred turns on a shared CPU make two lines. What is still too
- * small goes to a remainder: the lines and the remainder sum to the path.
+ * so that a hundred turns on a shared CPU make two lines. What is still small
+ * is summed over the whole path by program, so that a build's thousand
+ * compilers make one. The lines and the remainder sum to the path.
  */
 #ifndef ANALYSIS_REQUEST_DIGEST_H
 #define ANALYSIS_REQUEST_DIGEST_H
@@ -11,19 +12,26 @@
 #include "model/request_path.h"
 
 struct digest_line {
-	struct segment segment; /* the longest piece, with the first's start and the sum of all */
-	u64 longest_ns;
+	/* The first piece's start, the sum of all, and only what holds for all or most of it. */
+	struct segment segment;
 	u32 pieces; /* that are apart from each other */
-	u64 end_ns; /* of the last */
+	bool scattered; /* it has no one place in time */
+	bool several_threads; /* of the program that @segment names */
+
+	u64 end_ns; /* of the last piece */
+	u64 stack_lead_ns; /* the time at the segment's stack is at least this */
 };
 
 /* Starts as { 0 }, and ends with vec_free() of @lines. */
 struct digest {
-	VEC(struct digest_line) lines;
+	VEC(struct digest_line) lines; /* in order of time; then the scattered, longest first */
 	u64 rest_ns;
 	u64 rest_pieces;
 };
 
 void request_digest(const struct segments *path, struct digest *digest);
+
+/* The length of "cc1" in "cc1/4410"; of any other place, its whole length. */
+size_t place_program_length(const char *where);
 
 #endif

@@ -61,7 +61,7 @@ static int compare_doubles(const void *left, const void *right)
 
 struct normal_range normal_range_learn(u64 *durations, size_t count)
 {
-	const double deviations_per_mad = 1.4826, reach = 3.5, least_factor = 1.25;
+	const double deviations_per_mad = 1.4826, reach = 3.5, least_factor = 1.5;
 	struct normal_range range = { .known = count >= NORMAL_RANGE_LEAST };
 	autofree double *distances = xcalloc(count + 1, sizeof(double));
 	double middle, factor;
@@ -284,6 +284,7 @@ void request_groups_find(struct request_groups *groups, struct request_set *set)
 {
 	autofree struct shape **shapes = xcalloc(set->requests.count + 1, sizeof(struct shape *));
 	struct finder finder = { groups, set };
+	bool only_commands = true;
 
 	*groups = (struct request_groups){ 0 };
 	groups->of = xcalloc(set->requests.count + 1, sizeof(struct request_group *));
@@ -293,7 +294,10 @@ void request_groups_find(struct request_groups *groups, struct request_set *set)
 			meet_name(&finder, request->spans[i]->service);
 		}
 	vec_for_each(request, &set->requests)
-		if (request_is_whole(request))
+		only_commands &= request->root->origin == ORIGIN_COMMAND;
+	vec_for_each(request, &set->requests)
+		if (request_is_whole(request) &&
+		    (only_commands || request->root->origin != ORIGIN_COMMAND))
 			shapes[request->index] = shape_of(&finder, request);
 	vec_sort(&finder.shapes, commonest_first);
 	vec_for_each(shape, &finder.shapes)

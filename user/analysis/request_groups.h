@@ -26,7 +26,7 @@ struct normal_range {
 
 /*
  * Sorts @durations. The range is 3.5 robust deviations of their logarithms on
- * each side of the median, and no less than a factor of 1.25.
+ * each side of the median, and no less than a factor of 1.5.
  */
 struct normal_range normal_range_learn(u64 *durations, size_t count);
 
@@ -52,7 +52,8 @@ struct request_group {
 
 struct request_groups {
 	VEC(struct request_group *) groups; /* largest first */
-	struct request_group **of; /* by request->index; NULL for one that is not whole */
+	struct request_group *
+		*of; /* by request->index; NULL if partial, or a command among others */
 	struct map patterns; /* by the address of a name */
 	struct intern texts;
 	struct arena arena;

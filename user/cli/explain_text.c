@@ -110,7 +110,11 @@ static void add_story(struct writer *writer, const struct digest_line *line)
 	if (segment->host != root->host && segment->host < writer->set->hosts.count &&
 	    writer->set->hosts.count > 1)
 		add_host(writer, segment->host);
-	buffer_text(text, segment->where);
+	if (line->several_threads)
+		buffer_format(text, "%.*s/*", (int)place_program_length(segment->where),
+			      segment->where);
+	else
+		buffer_text(text, segment->where);
 	if (segment->cause == CAUSE_SPAN)
 		buffer_format(text, ": %s", segment->span->name);
 	if (segment->via)
@@ -121,7 +125,7 @@ static void add_story(struct writer *writer, const struct digest_line *line)
 		buffer_format(text, " %s", segment->detail);
 	if (segment->behind)
 		buffer_format(text, ", busy with %s", segment->behind->root->name);
-	if (segment->cause != CAUSE_SPAN && segment->span != root)
+	if (segment->cause != CAUSE_SPAN && segment->span->name != root->name)
 		buffer_format(text, " [%s]", segment->span->name);
 	if (line->pieces > 1)
 		buffer_format(text, ", in %u pieces", line->pieces);
@@ -171,8 +175,11 @@ static void write_line(struct writer *writer, const struct digest_line *line)
 	double offset = (double)(segment->start_ns - writer->request->root->start_ns);
 	size_t indent;
 
-	buffer_format(&writer->raw, "  %+*.*f", writer->width, writer->decimals,
-		      offset / writer->unit_ns);
+	if (line->scattered)
+		buffer_format(&writer->raw, "  %*s", writer->width, "");
+	else
+		buffer_format(&writer->raw, "  %+*.*f", writer->width, writer->decimals,
+			      offset / writer->unit_ns);
 	add_time(writer, writer->width + 2, segment->duration_ns);
 	buffer_format(&writer->raw, "  %-*s  ", (int)writer->cause_width,
 		      cause_names[segment->cause]);
