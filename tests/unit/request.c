@@ -303,13 +303,15 @@ START_TEST(a_digest_sums_many_processes_by_program)
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		snprintf(names[i], sizeof(names[i]), "%s/%zu", i % 3 ? "cc1" : "as", i);
-		vec_push(&path, (struct segment){ 10, CAUSE_RUNNING, names[i], .start_ns = 10 * i,
-						  .span = &span });
+		vec_push(&path, (struct segment){ 10, CAUSE_RUNNING, names[i],
+						  .culprit = i < 60 ? "early" : NULL,
+						  .start_ns = 10 * i, .span = &span });
 	}
 	request_digest(&path, &digest);
 	ck_assert_uint_eq(digest.lines.count, 2);
 	ck_assert(digest.lines.items[0].several_threads && !digest.rest_ns);
 	ck_assert_uint_eq(digest.lines.items[0].segment.duration_ns, 2000);
+	ck_assert_ptr_null(digest.lines.items[0].segment.culprit);
 	ck_assert_uint_eq(place_program_length(digest.lines.items[0].segment.where), 3);
 	vec_free(&path);
 	vec_free(&digest.lines);

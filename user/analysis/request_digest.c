@@ -9,6 +9,7 @@
 #define LONG_PART 20 /* a segment of this part of the path keeps its place */
 #define SMALL_PART 100 /* a line of less is not shown */
 #define STACK_PART 4 /* a stack stands for a line if it has this part of it */
+#define DISSENT_PART 4 /* the other words, unless their lead falls short by this part */
 
 size_t place_program_length(const char *where)
 {
@@ -40,24 +41,38 @@ static u64 program_key(const struct segment *segment)
 	return XXH3_64bits(parts, sizeof(parts));
 }
 
-/* Boyer and Moore's vote for a majority, weighted by time. */
-static void vote_for_stack(struct digest_line *line, const struct digest_line *more)
+/* Boyer and Moore's vote for a majority, weighted by time. Returns whether @more takes the lead. */
+static bool outvotes(struct digest_line *line, const struct digest_line *more,
+		     enum digest_vote vote, bool agree)
 {
-	if (line->segment.stack == more->segment.stack) {
-		line->stack_lead_ns += more->stack_lead_ns;
-	} else if (line->stack_lead_ns >= more->stack_lead_ns) {
-		line->stack_lead_ns -= more->stack_lead_ns;
-	} else {
-		line->stack_lead_ns = more->stack_lead_ns - line->stack_lead_ns;
-		line->segment.stack = more->segment.stack;
-	}
+	u64 *lead = &line->lead_ns[vote], against = more->lead_ns[vote];
+	bool taken = !agree && against > *lead;
+
+	*lead = agree ? *lead + against : taken ? against - *lead : *lead - against;
+	return taken;
 }
 
-/* A sliver does not take the words from a line that is ten times as long. */
-static void keep_common(const char **text, u64 ns, const char *other, u64 other_ns)
+/* Leaves out what does not stand for the line. */
+static void count_votes(struct digest_line *line)
 {
-	if (*text != other && other_ns > ns / 10)
-		*text = ns > other_ns / 10 ? NULL : other;
+	struct segment *sum = &line->segment;
+	u64 most = sum->duration_ns - sum->duration_ns / DISSENT_PART;
+
+	if (line->lead_ns[VOTE_STACK] < sum->duration_ns / STACK_PART)
+		sum->stack = NULL;
+	if (line->lead_ns[VOTE_CULPRIT] < most)
+		sum->culprit = NULL;
+	if (line->lead_ns[VOTE_VIA] < most)
+		sum->via = NULL;
+	if (line->lead_ns[VOTE_DETAIL] < most)
+		sum->detail = NULL;
+	if (line->lead_ns[VOTE_BEHIND] < most)
+		sum->behind = NULL;
+}
+
+static bool same_request_name(const struct request *a, const struct request *b)
+{
+	return a == b || (a && b && a->root->name == b->root->name);
 }
 
 static void absorb(struct digest_line *line, const struct digest_line *more)
@@ -65,11 +80,15 @@ static void absorb(struct digest_line *line, const struct digest_line *more)
 	const struct segment *other = &more->segment;
 	struct segment *sum = &line->segment;
 
-	vote_for_stack(line, more);
-	keep_common(&sum->culprit, sum->duration_ns, other->culprit, other->duration_ns);
-	keep_common(&sum->via, sum->duration_ns, other->via, other->duration_ns);
-	keep_common(&sum->detail, sum->duration_ns, other->detail, other->duration_ns);
-	if (other->duration_ns > sum->duration_ns)
+	if (outvotes(line, more, VOTE_STACK, sum->stack == other->stack))
+		sum->stack = other->stack;
+	if (outvotes(line, more, VOTE_CULPRIT, sum->culprit == other->culprit))
+		sum->culprit = other->culprit;
+	if (outvotes(line, more, VOTE_VIA, sum->via == other->via))
+		sum->via = other->via;
+	if (outvotes(line, more, VOTE_DETAIL, sum->detail == other->detail))
+		sum->detail = other->detail;
+	if (outvotes(line, more, VOTE_BEHIND, same_request_name(sum->behind, other->behind)))
 		sum->behind = other->behind;
 	if (sum->span->name != other->span->name)
 		sum->span = sum->span->request->root;
@@ -168,10 +187,12 @@ void request_digest(const struct segments *path, struct digest *digest)
 	digest->rest_ns = digest->rest_pieces = 0;
 	vec_reserve(&digest->lines, path->count);
 	vec_for_each(segment, path) {
-		append(digest, &count,
-		       (struct digest_line){ *segment, 1,
-					     .end_ns = segment->start_ns + segment->duration_ns,
-					     .stack_lead_ns = segment->duration_ns });
+		struct digest_line line = { *segment, 1,
+					    .end_ns = segment->start_ns + segment->duration_ns };
+
+		for (size_t i = 0; i < DIGEST_VOTES; i++)
+			line.lead_ns[i] = segment->duration_ns;
+		append(digest, &count, line);
 		total += segment->duration_ns;
 	}
 	digest->lines.count = count;
@@ -180,6 +201,5 @@ void request_digest(const struct segments *path, struct digest *digest)
 		scatter_small_lines(digest, total / SMALL_PART);
 	}
 	vec_for_each(line, &digest->lines)
-		if (line->stack_lead_ns < line->segment.duration_ns / STACK_PART)
-			line->segment.stack = NULL;
+		count_votes(line);
 }

@@ -11,6 +11,15 @@
 
 #include "model/request_path.h"
 
+enum digest_vote {
+	VOTE_STACK,
+	VOTE_CULPRIT,
+	VOTE_VIA,
+	VOTE_DETAIL,
+	VOTE_BEHIND,
+	DIGEST_VOTES,
+};
+
 struct digest_line {
 	/* The first piece's start, the sum of all, and only what holds for all or most of it. */
 	struct segment segment;
@@ -19,7 +28,7 @@ struct digest_line {
 	bool several_threads; /* of the program that @segment names */
 
 	u64 end_ns; /* of the last piece */
-	u64 stack_lead_ns; /* the time at the segment's stack is at least this */
+	u64 lead_ns[DIGEST_VOTES]; /* at least this much of the line has what the segment says */
 };
 
 /* Starts as { 0 }, and ends with vec_free() of @lines. */
