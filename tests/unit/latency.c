@@ -226,9 +226,22 @@ START_TEST(a_function_that_was_not_probed_is_not_just_absent)
 }
 END_TEST
 
-UNIT_SUITE(latency, a_function_that_was_not_probed_is_not_just_absent,
-	   a_long_wait_names_who_ran_instead, a_wait_across_intervals_counts_once_and_whole,
-	   groups_and_filters, rivals_are_remembered_through_a_long_wait,
-	   a_missing_throttle_probe_is_warned_of, calls_are_named_by_their_table_and_errors_counted,
+START_TEST(a_rival_that_has_exited_has_its_last_name)
+{
+	begin();
+	PLANT_ENTRY(b, 1, 3000, task, .tid = 20, .start_ns = 1, .comm = "chrt");
+	PLANT_ENTRY(b, 3000, 60000, task, .tid = 20, .start_ns = 1, .comm = "spinner");
+	SWITCH(2000, 0, 10, R, 20);
+	SWITCH(50000, 0, 20, CANOPY_TASK_ZOMBIE, 10);
+	run(&sched_analysis, (struct analysis_setup){ 0 });
+	assert_answer(reports, "0.outliers.0.culprit", "spinner/20");
+}
+END_TEST
+
+UNIT_SUITE(latency, a_rival_that_has_exited_has_its_last_name,
+	   a_function_that_was_not_probed_is_not_just_absent, a_long_wait_names_who_ran_instead,
+	   a_wait_across_intervals_counts_once_and_whole, groups_and_filters,
+	   rivals_are_remembered_through_a_long_wait, a_missing_throttle_probe_is_warned_of,
+	   calls_are_named_by_their_table_and_errors_counted,
 	   calls_are_timed_without_the_sched_group,
 	   functions_pair_up_through_recursion_and_interrupts);

@@ -10,7 +10,7 @@
 
 /* Something that had the CPU during the wait. */
 struct rival {
-	struct cpu_span first;
+	struct cpu_span last;
 	u64 total_ns;
 	char *name;
 };
@@ -63,7 +63,8 @@ static char *rival_name(struct thread_model *model, const struct names *names,
 	case CPU_THREAD:
 		if (live && live->serial == span->serial)
 			return thread_label(live);
-		names_add_task(&name, names, span->number, span->start_ns);
+		/* By its last name: it may have run an exec since it got the CPU. */
+		names_add_task(&name, names, span->number, span->end_ns - 1);
 		return buffer_string(&name);
 	case CPU_IDLE:
 		return xstrdup("idle");
@@ -91,10 +92,10 @@ static void count_rival(void *context, const struct cpu_span *span)
 
 	if (!rival) {
 		rival = arena_alloc(&rivals->arena, sizeof(*rival));
-		rival->first = *span;
 		map_put(&rivals->by_key, key, rival);
 		vec_push(&rivals->all, rival);
 	}
+	rival->last = *span;
 	rival->total_ns += span->end_ns - span->start_ns;
 }
 
@@ -103,7 +104,7 @@ static int longest_first(const void *a, const void *b)
 	const struct rival *x = *(struct rival *const *)a, *y = *(struct rival *const *)b;
 
 	return compare_of(y->total_ns, x->total_ns) ?:
-		       compare_of(x->first.start_ns, y->first.start_ns);
+						      compare_of(x->last.start_ns, y->last.start_ns);
 }
 
 static void count_idle(void *context, const struct cpu_span *span)
@@ -138,7 +139,7 @@ static void find_reasons(struct slow_wait *slow, struct thread_model *model,
 	slow->rival_count = min_of(rivals.all.count, RIVALS_KEPT);
 	for (size_t i = 0; i < slow->rival_count; i++) {
 		slow->rivals[i] = *rivals.all.items[i];
-		slow->rivals[i].name = rival_name(model, names, &slow->rivals[i].first);
+		slow->rivals[i].name = rival_name(model, names, &slow->rivals[i].last);
 	}
 	map_free(&rivals.by_key, NULL);
 	vec_free(&rivals.all);
@@ -206,7 +207,7 @@ static void put_reason(struct table *table, const struct slow_wait *slow, u64 wa
 		buffer_format(&text, "cgroup %s was out of CPU quota", slow->cgroup);
 	for (size_t i = 0; i < min_of(slow->rival_count, RIVALS_TOLD); i++) {
 		const struct rival *rival = &slow->rivals[i];
-		enum cpu_activity activity = rival->first.activity;
+		enum cpu_activity activity = rival->last.activity;
 
 		if (i && rival->total_ns < wait_ns / 50)
 			break;
@@ -240,7 +241,7 @@ static void put_rivals(struct table *table, const struct slow_wait *slow)
 	for (const struct rival *rival = slow->rivals; rival < slow->rivals + slow->rival_count;
 	     rival++) {
 		table_text(rivals, rival->name);
-		table_u64_if(rivals, rival->first.activity == CPU_THREAD, rival->first.number);
+		table_u64_if(rivals, rival->last.activity == CPU_THREAD, rival->last.number);
 		table_u64(rivals, rival->total_ns);
 	}
 }
