@@ -2,7 +2,6 @@
 #include "symbol/elf.h"
 
 #include <elfutils/libdwelf.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,10 +12,13 @@
 
 struct build_id_text build_id_hex(const struct build_id *id)
 {
+	static const char digits[] = "0123456789abcdef";
 	struct build_id_text hex = { "" };
 
-	for (size_t i = 0; i < id->size && i < BUILD_ID_MAX; i++)
-		snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
+	for (size_t i = 0; i < id->size && i < BUILD_ID_MAX; i++) {
+		hex.text[2 * i] = digits[id->bytes[i] >> 4];
+		hex.text[2 * i + 1] = digits[id->bytes[i] & 0xf];
+	}
 	return hex;
 }
 
