@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Importing, grouping and explaining requests, and what a mark costs while nothing records.
+# Importing, grouping, explaining and comparing requests; what a mark costs while off.
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
@@ -19,6 +19,9 @@ for count in 10000 100000; do
 	measure "  requests --groups" requests all.json --groups
 	measure "  explain" explain all.json
 	measure "  explain --json" explain all.json --json
+	plant $((count / 2)) 2 >before.json
+	plant $((count / 2)) 3 >after.json
+	measure "  diff of two halves" diff before.json after.json
 done
-rm all.json
+rm all.json before.json after.json
 echo "mark.h with no module: $("$WORKLOADS/marked" cost 100000000) ns a call"

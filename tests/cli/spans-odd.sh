@@ -60,8 +60,8 @@ expect_failure 1 'partial' "$CANOPY" explain odd.json --strict
 mv out expected
 
 # Neither order, nor envelope, encoding or the number of files makes a difference.
-for seed in 1 2 3; do
-	shuf --random-source=<(yes $seed) odd.json >shuffled.json
+for reorder in tac 'sort -t, -k3' 'sort -rt, -k4'; do
+	$reorder odd.json >shuffled.json
 	explain shuffled.json
 	assert cmp out expected
 done
