@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Plants the ends that a post-mortem must explain. Write to the parameter "action":
+ * Plants the ends that a post-mortem must explain. Write to /dev/plant-crash:
  *
  *   oops       kills the writer with a NULL dereference; the kernel survives
  *   spin       hangs the writer's CPU, with interrupts off, until "released" is set
  *   interrupt  panics in an interrupt that has broken into an unfinished record
- *              of CPU 0's history. Writes to "written" send the interrupts.
- *
- * "written" takes the number of the mark that this CPU has just written. The
- * numbers follow the text "planted-witness" in memory, for grep to find in a dump.
+ *              of CPU 0's history. Other CPUs send the interrupts with each NUMBER.
+ *   NUMBER     that of the mark which this CPU has just written. The numbers follow
+ *              the text "planted-witness" in memory, for grep to find in a dump.
  */
 #include <linux/io.h>
+#include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/smp.h>
+#include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
 #include <canopy/ring.h>
@@ -40,7 +41,7 @@ static const struct canopy_anchor *find_anchor(void)
 
 	for (frame = 1; frame < FRAMES_SEARCHED; frame++)
 		if (pfn_valid(frame) &&
-		    !copy_from_kernel_nofault(&copy, __va(frame << PAGE_SHIFT), 32) &&
+		    !copy_from_kernel_nofault(&copy, __va(frame << PAGE_SHIFT), sizeof(copy)) &&
 		    copy.frame == frame &&
 		    !memcmp(copy.magic, CANOPY_ANCHOR_MAGIC, sizeof(copy.magic)))
 			return __va(frame << PAGE_SHIFT);
@@ -107,7 +108,7 @@ static void panic_inside_write(void *unused)
 			panic("planted inside a write");
 }
 
-static int set_written(const char *text, const struct kernel_param *unused)
+static int note_written(const char *text)
 {
 	unsigned int cpu = raw_smp_processor_id();
 	int err = kstrtoull(text, 10, &witness.written[cpu % WITNESS_CPUS]);
@@ -135,30 +136,44 @@ static noinline int planted_spin(void)
 	return 0;
 }
 
-static int set_action(const char *text, const struct kernel_param *unused)
+/* Not a parameter: the task that oopses would die with the parameters' lock held. */
+static ssize_t take_order(struct file *file, const char __user *from, size_t size, loff_t *position)
 {
+	char text[24] = "";
+	int err;
+
+	if (size >= sizeof(text) || copy_from_user(text, from, size))
+		return -EINVAL;
 	if (sysfs_streq(text, "oops"))
-		return planted_oops();
-	if (sysfs_streq(text, "spin"))
-		return planted_spin();
-	return sysfs_streq(text, "interrupt") ? watch_history() : -EINVAL;
+		err = planted_oops();
+	else if (sysfs_streq(text, "spin"))
+		err = planted_spin();
+	else if (sysfs_streq(text, "interrupt"))
+		err = watch_history();
+	else
+		err = note_written(text);
+	return err ?: size;
 }
 
-static const struct kernel_param_ops written_ops = { .set = set_written };
-static const struct kernel_param_ops action_ops = { .set = set_action };
-module_param_cb(written, &written_ops, NULL, 0200);
-module_param_cb(action, &action_ops, NULL, 0200);
+static const struct file_operations operations = { .owner = THIS_MODULE, .write = take_order };
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "plant-crash",
+	.fops = &operations,
+};
 
 /* The tag is put together here, so that the module's own text does not hold it. */
 static int __init plant_crash_init(void)
 {
 	snprintf(witness.tag, sizeof(witness.tag), "%.5sed-witness", THIS_MODULE->name);
-	return 0;
+	return misc_register(&device);
 }
 module_init(plant_crash_init);
 
 static void __exit plant_crash_exit(void)
 {
+	misc_deregister(&device);
 }
 module_exit(plant_crash_exit);
 

@@ -39,7 +39,7 @@ static void feed(void *state, const struct event *event)
 	kept->event.data = kept->data.bytes;
 }
 
-/* Leaves out what is false or does not apply: a line has little room. */
+/* Leaves out addresses of requests, and what is false or does not apply: a line has little room. */
 static void add_field(struct buffer *out, const struct scene *scene, const struct event *event,
 		      const struct field *field)
 {
@@ -47,7 +47,8 @@ static void add_field(struct buffer *out, const struct scene *scene, const struc
 	enum value_kind kind = meaning_value(&text, scene->names, event, field);
 	u64 number = field_is_number(field) ? field_number(field, event->data) : 0;
 
-	if (kind == VALUE_NONE || (kind == VALUE_BOOL && !number))
+	if (kind == VALUE_NONE || !strcmp(field->name, "id") ||
+	    (!number && (kind == VALUE_BOOL || !strcmp(field->name, "error"))))
 		return;
 	buffer_format(out, "%s%s%s", out->size ? " " : "", field->name,
 		      kind == VALUE_BOOL ? "" : "=");

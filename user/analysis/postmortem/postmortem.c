@@ -78,26 +78,32 @@ static void add_time(const struct scene *scene)
 	bool known = wall_ns && gmtime_r(&seconds, &parts) &&
 		     strftime(text, sizeof(text), "%F %T UTC", &parts);
 
-	table_text(report_fact(scene->report, "time", "ends", COLUMN_TEXT), known ? text : NULL);
+	table_text(report_fact(scene->report, "time", "", COLUMN_TEXT), known ? text : NULL);
 	table_u64_if(report_fact(scene->report, "wall_ns", NULL, COLUMN_TIME), known, wall_ns);
 }
 
+static const struct {
+	const char *name, *title;
+} origins[] = {
+	[TRACE_LIVE] = { "recording", "The end of a recording" },
+	[TRACE_SNAPSHOT] = { "snapshot", "The end of a snapshot" },
+	[TRACE_OOPS] = { "oops", "Post-mortem of an oops" },
+	[TRACE_DUMP] = { "dump", "Post-mortem" },
+};
+
 static void add_facts(const struct scene *scene)
 {
-	static const char *const origins[] = {
-		[TRACE_LIVE] = "recording",
-		[TRACE_SNAPSHOT] = "snapshot",
-		[TRACE_OOPS] = "oops",
-		[TRACE_DUMP] = "dump",
-	};
 	const struct trace_info *info = trace_info(scene->trace);
 	struct report *report = scene->report;
 
-	table_text(report_fact(report, "host", "host", COLUMN_TEXT), info->host);
-	table_text(report_fact(report, "kernel", "kernel", COLUMN_TEXT), info->release);
+	table_text(report_fact(report, "host", "", COLUMN_TEXT), info->host);
+	table_text(report_fact(report, "kernel", "Linux", COLUMN_TEXT), info->release);
 	add_time(scene);
-	table_text(report_fact(report, "origin", "from", COLUMN_TEXT),
-		   info->origin < ARRAY_SIZE(origins) ? origins[info->origin] : NULL);
+	if (info->origin < ARRAY_SIZE(origins)) {
+		report->title = origins[info->origin].title;
+		table_text(report_fact(report, "origin", NULL, COLUMN_TEXT),
+			   origins[info->origin].name);
+	}
 	table_u64(report_fact(report, "torn", "torn records", COLUMN_COUNT), info->torn);
 	table_u64(report_fact(report, "missing_pages", "missing pages", COLUMN_COUNT),
 		  info->missing_pages);
@@ -154,7 +160,6 @@ static void report(void *state, struct report *out)
 		.crash_cpu = info->origin == TRACE_OOPS ? info->oops_cpu : CRASH_NO_CPU,
 	};
 
-	out->title = "Post-mortem";
 	if (out->window.end_ns < info->end_ns) {
 		report_note(out,
 			    "A post-mortem tells of a trace's end, and this window stops short.");

@@ -5,16 +5,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <libkdumpfile/kdumpfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/notice.h"
 #include "base/units.h"
+#include "source/dump/library.h"
 #include "source/dump/progress.h"
 #include "source/dump/unpack.h"
 
-/* The library searches its cache in a line, and few pages are read twice. */
-#define CACHED_PAGES 16
 #define FRAME_4G ((u64)1 << (32 - DUMP_PAGE_SHIFT))
 
 struct core_part {
@@ -23,18 +22,15 @@ struct core_part {
 	int fd;
 };
 
+/* An ELF file's pages can be had without the library, if it does not like the notes. */
 static struct error *open_library(struct core_part *part)
 {
-	kdump_ctx_t *library = kdump_new();
+	struct error *err = dump_library_open(part->fd, &part->library);
 
-	part->library = library;
-	if (!library)
-		return error_new("libkdumpfile does not start");
-	/* Mapped, the whole file would count as our memory, and a cut one would raise SIGBUS. */
-	if (kdump_set_number_attr(library, KDUMP_ATTR_FILE_MMAP_POLICY, KDUMP_MMAP_NEVER) ||
-	    kdump_set_number_attr(library, "cache.size", CACHED_PAGES) ||
-	    kdump_open_fd(library, part->fd))
-		return error_new("the dump is damaged: %s", kdump_get_err(library));
+	if (!err || !part->layout.elf)
+		return err;
+	notice(NOTICE_WARNING, "%s; reading its pages directly", err->message);
+	error_free(err);
 	return NULL;
 }
 
@@ -59,7 +55,7 @@ static struct error *add_part(struct core *core, int fd)
 	vec_for_each(other, &core->parts)
 		known |= (*other)->layout.share.first < part->layout.share.end &&
 			 part->layout.share.first < (*other)->layout.share.end;
-	if (!err && !known && !part->layout.elf)
+	if (!err && !known)
 		err = open_library(part);
 	if (err || known)
 		close_part(part);
@@ -200,17 +196,17 @@ static enum page_state why_absent(const struct dump_layout *layout, u64 frame)
 	return PAGE_BLANK;
 }
 
-/* An ELF file has nothing to decompress, and the library would copy each page twice. */
-static bool read_plain(const struct core_part *part, const struct frame_range *range, u64 address,
-		       void *to, size_t size)
+static bool read_directly(const struct core_part *part, const struct frame_range *range,
+			  u64 address, void *to, size_t size)
 {
 	off_t offset = (off_t)(range->offset + address - range->first * DUMP_PAGE_SIZE);
 
 	return TEMP_FAILURE_RETRY(pread(part->fd, to, size, offset)) == (ssize_t)size;
 }
 
+/* For a few bytes of every page, the library's copy of the whole page would be most of the cost. */
 static enum page_state read_part(struct core *core, struct core_part *part, u64 address, void *to,
-				 size_t size)
+				 size_t size, bool glance)
 {
 	const struct dump_layout *layout = &part->layout;
 	u64 frame = address >> DUMP_PAGE_SHIFT;
@@ -218,9 +214,9 @@ static enum page_state read_part(struct core *core, struct core_part *part, u64 
 
 	if (!range)
 		return why_absent(layout, frame);
-	if (layout->elf ?
-		    read_plain(part, range, address, to, size) :
-		    kdump_read(part->library, KDUMP_MACHPHYSADDR, address, to, &size) == KDUMP_OK)
+	if (!part->library || (glance && layout->elf) ?
+		    read_directly(part, range, address, to, size) :
+		    dump_library_read(part->library, address, to, size))
 		return PAGE_READ;
 	core->unreadable++;
 	return PAGE_MISSING;
@@ -232,7 +228,7 @@ enum page_state core_read(struct core *core, u64 address, void *to, size_t size)
 
 	vec_for_each(part, &core->parts)
 		if (among(&(*part)->layout.share, 1, address >> DUMP_PAGE_SHIFT))
-			state = read_part(core, *part, address, to, size);
+			state = read_part(core, *part, address, to, size, false);
 	if (state != PAGE_READ)
 		memset(to, 0, size);
 	return state;
@@ -246,15 +242,15 @@ struct scan {
 	u64 pages;
 };
 
-static bool scan_frames(struct scan *scan, u64 first, u64 end)
+static bool scan_frames(struct scan *scan, struct core_part *part, u64 first, u64 end)
 {
 	for (u64 frame = first; frame < end; frame++) {
 		u8 head[CORE_SCAN_HEAD];
 
 		if (++scan->pages % 1024 == 0)
 			dump_progress_show(&scan->progress, scan->pages * DUMP_PAGE_SIZE);
-		if (core_read(scan->core, frame << DUMP_PAGE_SHIFT, head, sizeof(head)) ==
-			    PAGE_READ &&
+		if (read_part(scan->core, part, frame << DUMP_PAGE_SHIFT, head, sizeof(head),
+			      true) == PAGE_READ &&
 		    scan->visit(scan->context, frame, head))
 			return true;
 	}
@@ -265,7 +261,8 @@ static bool scan_held(struct scan *scan, u64 first, u64 end)
 {
 	vec_for_each(part, &scan->core->parts)
 		vec_for_each(range, &(*part)->layout.held)
-			if (scan_frames(scan, max_of(first, range->first), min_of(end, range->end)))
+			if (scan_frames(scan, *part, max_of(first, range->first),
+					min_of(end, range->end)))
 				return true;
 	return false;
 }

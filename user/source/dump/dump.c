@@ -111,7 +111,8 @@ static void note_crash(const struct dump *dump, struct trace *trace, struct kall
 			stop.cpu = i;
 		if (from_qemu)
 			stop.tid = NO_TID;
-		name_stop(&stop, table);
+		if (!from_qemu || !dump->kernel.vmcoreinfo || dump_kernel_runs_on(&dump->kernel, i))
+			name_stop(&stop, table);
 		crash_set_stop(trace, i, &stop);
 	}
 }

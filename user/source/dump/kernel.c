@@ -53,7 +53,7 @@ static void adopt(struct dump_kernel *kernel, const char *text, size_t most)
 /* Whether the tables at @root map the image where, and with the release that, the text says. */
 static bool agrees(const struct dump_kernel *kernel, u64 root)
 {
-	const char *release = kernel->vmcoreinfo + strlen(FIRST_LINE);
+	const char *release = kernel->vmcoreinfo + strnlen(kernel->vmcoreinfo, strlen(FIRST_LINE));
 	u64 names = dump_kernel_symbol(kernel, "init_uts_ns"), physical;
 	struct paging paging = kernel->paging;
 	char found[256];
@@ -65,14 +65,23 @@ static bool agrees(const struct dump_kernel *kernel, u64 root)
 	       memmem(found, sizeof(found), release, strcspn(release, "\n"));
 }
 
-static bool is_running(const struct dump_kernel *kernel)
+bool dump_kernel_runs_on(const struct dump_kernel *kernel, size_t cpu)
 {
 	const struct dump_notes *notes = &kernel->paging.core->notes;
 
-	vec_for_each(cr3, &notes->page_tables)
-		if (agrees(kernel, *cr3) || agrees(kernel, *cr3 & ~CR3_USER_TABLE))
+	return cpu < notes->page_tables.count && kernel->paging.levels &&
+	       (agrees(kernel, notes->page_tables.items[cpu]) ||
+		agrees(kernel, notes->page_tables.items[cpu] & ~CR3_USER_TABLE));
+}
+
+static bool is_running(const struct dump_kernel *kernel)
+{
+	size_t cpus = kernel->paging.core->notes.page_tables.count;
+
+	for (size_t cpu = 0; cpu < cpus; cpu++)
+		if (dump_kernel_runs_on(kernel, cpu))
 			return true;
-	return !notes->page_tables.count && agrees(kernel, kernel->paging.root);
+	return !cpus && agrees(kernel, kernel->paging.root);
 }
 
 struct search {

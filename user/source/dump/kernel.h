@@ -20,6 +20,9 @@ void dump_kernel_find(struct dump_kernel *kernel, struct core *core);
 /* Changes to the earlier kernel whose init_uts_ns was at @uts_address, as far as it is left. */
 void dump_kernel_go_back(struct dump_kernel *kernel, u64 uts_address);
 
+/* Whether QEMU found this CPU in that kernel. After a kexec, some are in another. */
+bool dump_kernel_runs_on(const struct dump_kernel *kernel, size_t cpu);
+
 void dump_kernel_free(struct dump_kernel *kernel);
 
 /* A copy of what follows "@key=", or of "". */

@@ -173,7 +173,7 @@ struct error *dump_symbols_read(struct kallsyms *table, const struct dump_kernel
 }
 
 static struct error *check_import(const struct kallsyms *table, const struct dump_kernel *kernel,
-				  u64 uts_address, const char *path)
+				  u64 uts_address, const char *path, bool by_build_id)
 {
 	u64 uts = kallsyms_address(table, "init_uts_ns");
 	u64 banner = kallsyms_address(table, "linux_banner");
@@ -183,7 +183,7 @@ static struct error *check_import(const struct kallsyms *table, const struct dum
 	    (banner && paging_read(&kernel->paging, banner, text, sizeof(text)) &&
 	     memcmp(text, BANNER, sizeof(text)) != 0))
 		return error_new("%s lists the symbols of another build of the kernel", path);
-	if (!uts && !banner)
+	if (!uts && !banner && !by_build_id)
 		notice(NOTICE_WARNING,
 		       "%s lists no data symbols, so it cannot be checked against the dump", path);
 	return NULL;
@@ -206,7 +206,7 @@ struct error *dump_symbols_import(struct kallsyms *table, const struct dump_kern
 		stext = kallsyms_address(table, "_stext") + uts_address - listed;
 	}
 	TRY(error_wrap(kallsyms_relocate(table, stext), "%s", path));
-	return check_import(table, kernel, uts_address, path);
+	return check_import(table, kernel, uts_address, path, options->vmlinux && *build_id);
 }
 
 void dump_symbols_add_module(struct kallsyms *table, const struct paging *paging,

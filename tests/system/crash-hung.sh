@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# QEMU's dumps of a guest that has no kdump and publishes no VMCOREINFO: before the module,
+# after it, and hung with a disk request whose events were overwritten long ago.
+# timeout: 240
+# allow-log: detected stall|INFO: rcu|soft lockup
+# shellcheck shell=bash source=tests/system/crash-lib.sh
+. "$ROOT/tests/system/crash-lib.sh"
+
+in_guest hang.sh <<'EOF'
+pause() {
+	touch "$1"
+	wait_until 150 test -e "$1.done"
+}
+
+# The driver refuses while it has a command.
+set_delay() {
+	echo 1000000 2>/dev/null >/sys/bus/pseudo/drivers/scsi_debug/delay
+}
+
+pause fresh
+load_canopy
+unload_canopy
+pause unloaded
+
+load_canopy buffer_kb=64
+load_module plant_crash
+modprobe null_blk
+modprobe -a scsi_debug sd_mod
+wait_until 60 test -b /dev/sda
+echo 10000 >/sys/block/sda/device/timeout
+wait_until 60 set_delay
+cp /bin/dd /tmp/victim
+/tmp/victim if=/dev/sda of=/dev/null iflag=direct bs=8192 skip=100 count=1 &
+echo $! >victim
+wait_until 60 grep -q '^ *1 ' /sys/block/sda/inflight
+for cpu in 0 1; do
+	taskset -c $cpu dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=3000 status=none
+done
+"$WORKLOADS/numbered_marks" 0 100
+echo $$ >spinner
+taskset -cp 1 $$ >/dev/null
+echo spin >/dev/plant-crash
+EOF
+guest_with_monitor --kaslr --memory 256 -t 220 --console console hang.sh
+
+reached fresh
+monitor "dump-guest-memory -z $SCRATCH/fresh.dump"
+touch fresh.done
+expect_failure 1 'no Canopy in this dump' "$CANOPY" postmortem fresh.dump
+reached unloaded
+monitor "dump-guest-memory $SCRATCH/unloaded.dump"
+touch unloaded.done
+# The kernel may have used the freed page again already.
+expect_failure 1 'was unloaded|no Canopy in this dump' "$CANOPY" postmortem unloaded.dump
+rm ./*.dump
+
+wait_until 150 grep -q 'planted spin' console
+monitor stop
+monitor "dump-guest-memory $SCRATCH/elf"
+monitor "dump-guest-memory -z $SCRATCH/flat"
+
+seq -f '0 %g' 100 >written
+for form in elf flat; do
+	marks_of "$form" | cmp - written || fail "the marks in $form"
+	"$CANOPY" postmortem "$form" --json --strict >report.json
+	assert_jq --argjson victim "$(<victim)" --argjson spinner "$(<spinner)" '
+		.cause == null, (.inflight | length == 1),
+		(.inflight[0] | [.device, .op, .sector, .bytes, .stage, .task] ==
+			["sda", "read", 1600, 8192, "issued", "victim/\($victim)"]),
+		.inflight[0].age_ns > (.cpus | map(.history_ns) | max),
+		(.blocked[0] | .tid == $victim and .state == "D" and .iowait and .syscall == "read"),
+		(.cpus[] | select(.cpu == 1) | .tid == $spinner and
+			(.stopped_at | test("^planted_spin.* .plant_crash.$")))' report.json
+done
+"$CANOPY" postmortem elf >screen
+assert_grep 'sda +read +1600 .* issued .*victim/' screen
+pass
