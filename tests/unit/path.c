@@ -60,7 +60,8 @@ START_TEST(time_outs_that_are_retried_are_one_wait)
 {
 	struct scene *s = begin();
 
-	scene_wait(s, API, 10, 110, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 10, 60, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 61, 110, CALL_FUTEX, BY_TIMER);
 	scene_wait(s, API, 111, 211, CALL_FUTEX, BY_TIMER);
 	scene_wait(s, API, 212, 250, CALL_FUTEX, BY(DB));
 	/* Only one, which may well be a sleep. */
@@ -147,7 +148,7 @@ START_TEST(a_chain_of_wakers_has_no_limit)
 	struct builder *b = builder_new(1);
 	struct thread_range range = { 0, FIRST, 10 + COUNT, 10 + COUNT };
 	struct segments path = { 0 };
-	struct paths *paths = paths_new(false, NULL);
+	struct paths *paths = paths_new();
 	const struct event *event;
 	struct trace *trace;
 
@@ -161,7 +162,7 @@ START_TEST(a_chain_of_wakers_has_no_limit)
 		      .prev_state = CANOPY_TASK_SLEEPING, .next_tid = tid - 1);
 	}
 	trace = builder_trace(b);
-	paths_begin_host(paths, trace);
+	paths_begin_host(paths, trace, NULL);
 	while ((event = trace_next(trace)))
 		paths_feed(paths, event);
 	paths_end_host(paths);

@@ -119,12 +119,12 @@ struct paths *scene_play(struct scene *first, ...)
 	va_list more;
 
 	strike();
-	play.paths = paths_new(true, NULL);
+	play.paths = paths_new();
 	va_start(more, first);
 	for (struct scene *scene = first; scene; scene = va_arg(more, struct scene *), host++) {
 		play.scenes[host] = scene;
 		play.traces[host] = build(scene);
-		paths_begin_host(play.paths, play.traces[host]);
+		paths_begin_host(play.paths, play.traces[host], NULL);
 		while ((event = trace_next(play.traces[host])))
 			paths_feed(play.paths, event);
 		paths_end_host(play.paths);

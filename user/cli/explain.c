@@ -4,6 +4,7 @@
 #include "analysis/request_list.h"
 #include "cli/explain_text.h"
 #include "cli/request_input.h"
+#include "cli/stack_options.h"
 #include "output/json.h"
 #include "output/text.h"
 
@@ -212,7 +213,7 @@ static const struct verb explain_verb = {
 		   "  canopy-read explain app.rec --tid 901 --from 1.2s --to 1.5s\n"
 		   "  canopy-read explain web.rec db.rec --port 443\n",
 	.options = { options, request_options, time_options, task_options, capture_options,
-		     source_options },
+		     source_options, stack_options },
 	.max_inputs = VERB_ANY_INPUTS,
 	.takes_command = true,
 	.run = run,

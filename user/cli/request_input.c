@@ -5,6 +5,7 @@
 
 #include "base/notice.h"
 #include "base/units.h"
+#include "cli/stack_options.h"
 #include "model/request_marks.h"
 
 #define SKEWS_TOLD 5
@@ -102,15 +103,18 @@ static struct error *read_host(struct request_input *input, const struct args *a
 	};
 	struct input *source = xcalloc(1, sizeof(*source));
 	u32 host = input->hosts.count;
+	struct stacks *stacks = NULL;
 	struct request_marks *marks;
 	const struct event *event;
 
 	vec_push(&input->hosts, source);
 	TRY(file ? input_adopt(source, args, file, &needs) :
 		   input_open(source, args, NULL, &needs));
+	if (input->with_stacks)
+		TRY(stacks_from_args(&stacks, args, source->trace, true));
+	input->paths = input->paths ?: paths_new();
+	paths_begin_host(input->paths, source->trace, stacks);
 	marks = request_marks_new(&input->set, host, trace_names(source->trace));
-	input->paths = input->paths ?: paths_new(input->with_stacks, NULL);
-	paths_begin_host(input->paths, source->trace);
 	while ((event = trace_next(source->trace))) {
 		request_marks_feed(marks, event);
 		paths_feed(input->paths, event);
@@ -250,15 +254,11 @@ struct error *request_input_load(struct request_input *input, const struct args 
 static void describe_clocks(const struct paths *paths, struct report *report)
 {
 	static const struct column columns[] = {
-		{ "host_index", NULL, COLUMN_COUNT },
-		{ "reference_index", NULL, COLUMN_COUNT },
-		{ "segments", NULL, COLUMN_COUNT },
-		{ "offset_ns", NULL, COLUMN_CHANGE },
-		{ "drift_ns", NULL, COLUMN_CHANGE },
-		{ "span_ns", NULL, COLUMN_DURATION },
-		{ "bound_ns", NULL, COLUMN_DURATION },
-		{ "assumed_ppm", NULL, COLUMN_COUNT },
-		{ 0 },
+		{ "host_index", NULL, COLUMN_COUNT },  { "reference_index", NULL, COLUMN_COUNT },
+		{ "segments", NULL, COLUMN_COUNT },    { "offset_ns", NULL, COLUMN_CHANGE },
+		{ "drift_ns", NULL, COLUMN_CHANGE },   { "span_ns", NULL, COLUMN_DURATION },
+		{ "bound_ns", NULL, COLUMN_DURATION }, { "least_ppm", NULL, COLUMN_ID },
+		{ "most_ppm", NULL, COLUMN_ID },       { 0 },
 	};
 	struct table *table = report_table(report, "clocks", NULL, columns);
 	const struct clock_fit *fit;
@@ -272,7 +272,8 @@ static void describe_clocks(const struct paths *paths, struct report *report)
 		table_s64(table, fit->drift_ns);
 		table_u64(table, fit->span_ns);
 		table_u64(table, fit->bound_ns);
-		table_u64(table, fit->assumed_ppm);
+		table_s64(table, fit->least_ppm);
+		table_s64(table, fit->most_ppm);
 	}
 }
 

@@ -16,11 +16,11 @@
 
 struct paths;
 
-/* Without @with_samples, running segments get no stacks. @options may be NULL. */
-struct paths *paths_new(bool with_samples, const struct stack_options *options);
+struct paths *paths_new(void);
 void paths_free(struct paths *paths);
 
-void paths_begin_host(struct paths *paths, struct trace *trace);
+/* Takes @stacks. With NULL, segments get none, and links are named by system call alone. */
+void paths_begin_host(struct paths *paths, struct trace *trace, struct stacks *stacks);
 /* Takes every event of the trace, in order, gaps included and not filtered by task. */
 void paths_feed(struct paths *paths, const struct event *event);
 void paths_end_host(struct paths *paths);
@@ -39,7 +39,7 @@ struct clock_fit {
 	u64 span_ns; /* from there to the last */
 	s64 drift_ns; /* how much the offset grew meanwhile */
 	u64 bound_ns; /* at none of them is the offset more wrong than this... */
-	u32 assumed_ppm; /* ...if the clocks' rates never differ by more than this */
+	s32 least_ppm, most_ppm; /* ...if it always grows at a rate between these */
 };
 
 /* NULL past the last. */

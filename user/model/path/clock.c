@@ -13,8 +13,8 @@
 #include "model/path/connection.h"
 
 /* NTP steers each of the two clocks by up to 500 ppm. */
-#define LEAST_PPM 1000
-#define MOST_PPM 256000
+#define USUAL_PPM 1000
+#define WILDEST_PPM 250000
 /* Beyond any real offset, and safe to add to. */
 #define NO_LIMIT (INT64_C(1) << 62)
 
@@ -78,29 +78,72 @@ static void gather(struct alignment *alignment, const struct connection *receive
 	}
 }
 
-static void tighten(struct limits *limits, const struct limits *by, u32 ppm)
-{
-	s64 apart_ns = llabs((s64)(limits->ns - by->ns));
-	s64 slack_ns = (s64)((__int128)apart_ns * ppm / 1000000) + 1;
+/* How fast the offset may grow, in parts per million. */
+struct rates {
+	s32 least;
+	s32 most;
+};
 
-	limits->floor_ns = max_of(limits->floor_ns, by->floor_ns - slack_ns);
-	limits->ceiling_ns = min_of(limits->ceiling_ns, by->ceiling_ns + slack_ns);
+static void tighten(struct limits *limits, const struct limits *by, struct rates rates)
+{
+	__int128 later_ns = (s64)(limits->ns - by->ns);
+	s64 slow_ns = later_ns * rates.least / 1000000, fast_ns = later_ns * rates.most / 1000000;
+
+	limits->floor_ns = max_of(limits->floor_ns, by->floor_ns + min_of(slow_ns, fast_ns) - 1);
+	limits->ceiling_ns =
+		min_of(limits->ceiling_ns, by->ceiling_ns + max_of(slow_ns, fast_ns) + 1);
 }
 
-/* False if no offset can meet them all with so little drift. */
-static bool envelop(const struct alignment *alignment, struct limits *envelope, u32 ppm)
+/* False if no offset can meet them all at such rates. */
+static bool envelop(const struct alignment *alignment, struct limits *envelope, struct rates rates)
 {
 	size_t count = alignment->limits.count;
 	bool possible = true;
 
 	memcpy(envelope, alignment->limits.items, count * sizeof(*envelope));
 	for (size_t i = 1; i < count; i++)
-		tighten(&envelope[i], &envelope[i - 1], ppm);
+		tighten(&envelope[i], &envelope[i - 1], rates);
 	for (size_t i = count - 1; i--;)
-		tighten(&envelope[i], &envelope[i + 1], ppm);
+		tighten(&envelope[i], &envelope[i + 1], rates);
 	for (size_t i = 0; i < count; i++)
 		possible &= envelope[i].floor_ns <= envelope[i].ceiling_ns;
 	return possible;
+}
+
+/* The highest rate that the segments prove to have been reached, or with @sign -1 the lowest. */
+static s32 proven_rate(const struct alignment *alignment, struct limits *envelope, int sign)
+{
+	s32 low = -WILDEST_PPM, high = WILDEST_PPM;
+
+	while (low < high) {
+		s32 middle = low + (high - low) / 2;
+
+		if (envelop(alignment, envelope,
+			    sign > 0 ? (struct rates){ -WILDEST_PPM, middle } :
+				       (struct rates){ -middle, WILDEST_PPM }))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return sign * low;
+}
+
+/* For clocks that have been shown to drift more than usual. */
+static struct rates unusual_rates(const struct alignment *alignment, struct limits *envelope)
+{
+	s32 reached = proven_rate(alignment, envelope, 1),
+	    sank = proven_rate(alignment, envelope, -1);
+	struct rates rates = { reached, sank };
+
+	/* Any steady rate between the two would fit. If none does, it may have swung further. */
+	if (reached > sank)
+		rates = (struct rates){ 2 * sank - reached, 2 * reached - sank };
+	else if (reached > 0)
+		rates.most = min_of(sank, 2 * reached);
+	else
+		rates.least = max_of(reached, 2 * sank);
+	return (struct rates){ max_of(rates.least - USUAL_PPM, -WILDEST_PPM),
+			       min_of(rates.most + USUAL_PPM, WILDEST_PPM) };
 }
 
 static int earliest_first(const void *left, const void *right)
@@ -114,7 +157,7 @@ static const char *fit(struct alignment *alignment)
 	size_t count = alignment->limits.count;
 	autofree struct limits *envelope = xcalloc(count + 1, sizeof(*envelope));
 	struct clock_fit *fit = &alignment->fit;
-	u32 ppm = LEAST_PPM;
+	struct rates rates = { -USUAL_PPM, USUAL_PPM };
 	size_t floors = 0;
 
 	vec_for_each(limits, &alignment->limits)
@@ -122,12 +165,11 @@ static const char *fit(struct alignment *alignment)
 	if (!floors || floors == count)
 		return "no segments went both ways while both were recorded";
 	vec_sort(&alignment->limits, earliest_first);
-	while (!envelop(alignment, envelope, ppm))
-		if ((ppm *= 2) >= MOST_PPM)
+	if (!envelop(alignment, envelope, rates)) {
+		rates = unusual_rates(alignment, envelope);
+		if (!envelop(alignment, envelope, rates))
 			return "the times of their segments contradict each other";
-	/* The drift that only just fits is less than the true one. */
-	if (ppm > LEAST_PPM)
-		envelop(alignment, envelope, ppm *= 2);
+	}
 
 	for (size_t i = 0; i < count; i++) {
 		s64 half_ns = (envelope[i].ceiling_ns - envelope[i].floor_ns + 1) / 2;
@@ -144,7 +186,8 @@ static const char *fit(struct alignment *alignment)
 	}
 	fit->segments = count;
 	fit->span_ns = envelope[count - 1].ns - envelope[0].ns;
-	fit->assumed_ppm = ppm;
+	fit->least_ppm = rates.least;
+	fit->most_ppm = rates.most;
 	return NULL;
 }
 
@@ -157,12 +200,12 @@ static void tell(const struct paths *paths, const struct clock_fit *fit)
 {
 	notice(NOTICE_INFO,
 	       "the clock of %s is %s %s that of %s, and %s %s in %s: aligned to +/- %s by %" PRIu64
-	       " segments, if their rates differ by under %.1f%%",
+	       " segments, if its rate stays within %+.1f%% to %+.1f%% of the other's",
 	       input_name(paths, fit->host), format_duration(llabs(fit->offset_ns)).text,
 	       fit->offset_ns < 0 ? "behind" : "ahead of", input_name(paths, fit->reference),
 	       fit->drift_ns < 0 ? "loses" : "gains", format_duration(llabs(fit->drift_ns)).text,
 	       format_duration(fit->span_ns).text, format_duration(fit->bound_ns).text,
-	       fit->segments, fit->assumed_ppm / 1e4);
+	       fit->segments, fit->least_ppm / 1e4, fit->most_ppm / 1e4);
 }
 
 static void gather_host(struct paths *paths, const struct history *host)

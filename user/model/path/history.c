@@ -287,12 +287,13 @@ static void on_cpu_span(void *context, const struct cpu_span *span)
 		   span->activity });
 }
 
-struct history *history_new(struct paths *paths, struct trace *trace)
+struct history *history_new(struct paths *paths, struct trace *trace, struct stacks *stacks)
 {
 	struct history *host = xcalloc(1, sizeof(*host));
 
 	host->paths = paths;
 	host->trace = trace;
+	host->stacks = stacks;
 	host->names = trace_names(trace);
 	host->number = paths->hosts.count;
 	host->cpu_count = trace_info(trace)->cpus;

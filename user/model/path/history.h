@@ -171,8 +171,6 @@ struct paths {
 	VEC(struct known_stack *) stacks; /* by the id of the key */
 	struct arena arena;
 	struct buffer scratch;
-	struct stack_options stack_options;
-	bool with_samples;
 };
 
 size_t count_keys_until(const void *keys, size_t count, size_t stride, u64 key, size_t *hint);
@@ -198,7 +196,7 @@ static inline u64 stretch_end(const struct track *track, const struct stretch *s
 printf_like(2, 3) const char *paths_format(struct paths *paths, const char *format, ...);
 /* Keeps the text in paths->scratch, and empties that. */
 const char *paths_keep_scratch(struct paths *paths);
-struct history *history_new(struct paths *paths, struct trace *trace);
+struct history *history_new(struct paths *paths, struct trace *trace, struct stacks *stacks);
 void history_feed(struct history *host, const struct event *event);
 void history_end(struct history *host);
 void history_free(struct history *host);

@@ -104,7 +104,7 @@ static bool convert(const struct kernel_view *view, u32 from, u32 to, u64 *ns)
 	return true;
 }
 
-struct paths *paths_new(bool with_samples, const struct stack_options *options)
+struct paths *paths_new(void)
 {
 	struct paths *paths = xcalloc(1, sizeof(*paths));
 
@@ -113,15 +113,12 @@ struct paths *paths_new(bool with_samples, const struct stack_options *options)
 					    .times = times,
 					    .thread_name = thread_name,
 					    .convert = convert };
-	paths->with_samples = with_samples;
-	if (options)
-		paths->stack_options = *options;
 	return paths;
 }
 
-void paths_begin_host(struct paths *paths, struct trace *trace)
+void paths_begin_host(struct paths *paths, struct trace *trace, struct stacks *stacks)
 {
-	vec_push(&paths->hosts, history_new(paths, trace));
+	vec_push(&paths->hosts, history_new(paths, trace, stacks));
 }
 
 void paths_feed(struct paths *paths, const struct event *event)

@@ -34,15 +34,13 @@ void stacks_remember(struct history *host, const struct event *event)
 	struct thread *thread;
 	struct track *track;
 
-	if (sampled && (!host->paths->with_samples ||
-			(counter != CANOPY_COUNTER_CYCLES && counter != CANOPY_COUNTER_CPU_CLOCK)))
+	if (!host->stacks ||
+	    (sampled && counter != CANOPY_COUNTER_CYCLES && counter != CANOPY_COUNTER_CPU_CLOCK))
 		return;
 	thread = thread_model_find(host->threads, event->sample->tid);
 	track = thread ? history_sight(host, thread->tid, event->ts_ns) : NULL;
 	if (!track)
 		return;
-	if (!host->stacks)
-		host->stacks = stacks_new(host->trace, &host->paths->stack_options);
 	stack = stacks_name(host->stacks, event);
 	if (stack->count)
 		vec_push(sampled ? &track->samples : &track->departures,

@@ -85,6 +85,7 @@ s64 walk_first_try(struct walk *walk, const struct step *step, const struct stre
 {
 	const struct track *track = step->track;
 	const struct stretch *first = wait;
+	size_t time_outs = 0;
 
 	if (wait->state != STRETCH_SLEEPING || wait->call == NO_CALL)
 		return wait->start_ns;
@@ -99,12 +100,12 @@ s64 walk_first_try(struct walk *walk, const struct step *step, const struct stre
 			    at[1].start_ns - at->start_ns ||
 		    stack_of_wait(track, at) != step->stack)
 			break;
-		if (first != wait || step->stack ||
-		    call_facts(walk->paths, wait->call)->via != via_futex)
-			wait = at;
 		first = at;
+		time_outs++;
 	}
-	return wait->start_ns;
+	if (time_outs == 1 && !step->stack && call_facts(walk->paths, wait->call)->via == via_futex)
+		first = wait;
+	return first->start_ns;
 }
 
 static const char *cpu_text(const struct history *host, const struct stretch *stretch)

@@ -277,6 +277,10 @@ void walk_socket(struct walk *walk, struct step step, const struct stretch *wait
 	}
 	if (history_bulk_gap(step.host, arrived_ns, arrived_ns))
 		arrival = (struct arrival){ arrival.connection };
+	if (arrival.kind == ARRIVAL_ACK || call_facts(walk->paths, wait->call)->sends) {
+		emit_limits(walk, &step, connection, "waiting for acknowledgements");
+		return;
+	}
 	if (arrival.kind == ARRIVAL_DATA) {
 		/* An answer was awaited since the question, whatever else the thread did. */
 		if (arrival.opens_turn && arrival.spoke_ns && connection_is_client(connection))
@@ -287,10 +291,6 @@ void walk_socket(struct walk *walk, struct step step, const struct stretch *wait
 						(s64)min_of(arrival.spoke_ns, wait->start_ns)));
 		if (!follow_byte(walk, &whole, connection, arrival.byte, arrived_ns))
 			explain_unfollowed(walk, &whole, &arrival, arrived_ns);
-		return;
-	}
-	if (arrival.kind == ARRIVAL_ACK || call_facts(walk->paths, wait->call)->sends) {
-		emit_limits(walk, &step, connection, "waiting for acknowledgements");
 		return;
 	}
 	emit_limits(walk, &step, connection, NULL);
