@@ -33,6 +33,7 @@ MODULE_MEMORY		MEMBER(module, mem)
 FILE_USER_PATH		EXISTS(file_user_path)
 INODE_GET_MTIME		EXISTS(inode_get_mtime)
 GET_KRETPROBE		EXISTS(get_kretprobe)
+HRTIMER_SETUP		EXISTS(hrtimer_setup)
 END
 }
 
