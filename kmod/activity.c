@@ -32,8 +32,7 @@ NOKPROBE_SYMBOL(canopy_activity_find);
 /* Probes may be storing too. Their times are later than @since, so they win. */
 static void note_state(struct canopy_activity *slot, struct task_struct *task, u64 since)
 {
-	enum canopy_task_state state =
-		canopy_task_state(canopy_task_raw_state(task), task->exit_state);
+	enum canopy_task_state state = canopy_task_state(task);
 
 	if (READ_ONCE(task->on_cpu)) {
 		cmpxchg64(&slot->ran_at, 0, since);

@@ -8,6 +8,7 @@
 #ifndef CANOPY_ACTIVITY_H
 #define CANOPY_ACTIVITY_H
 
+#include "compat.h"
 #include "process.h"
 
 /* The table's entry, with the words that are copied whole from records left whole. */
@@ -52,8 +53,10 @@ void canopy_activity_forget_times(void);
  * The state of a task that is leaving its CPU. The tracepoint's own argument
  * was read earlier, and says "asleep" of a task that a signal kept awake.
  */
-static __always_inline enum canopy_task_state canopy_task_state(unsigned int raw, int exit_state)
+static __always_inline enum canopy_task_state canopy_task_state(const struct task_struct *task)
 {
+	unsigned int raw = canopy_task_raw_state(task);
+
 	if (likely(raw & TASK_INTERRUPTIBLE))
 		return CANOPY_TASK_SLEEPING;
 	if (!(raw & ~TASK_WAKING))
@@ -61,7 +64,8 @@ static __always_inline enum canopy_task_state canopy_task_state(unsigned int raw
 	if (raw & TASK_NOLOAD)
 		return CANOPY_TASK_IDLE;
 	if (raw & TASK_DEAD)
-		return exit_state & EXIT_ZOMBIE ? CANOPY_TASK_ZOMBIE : CANOPY_TASK_DEAD;
+		return READ_ONCE(task->exit_state) & EXIT_ZOMBIE ? CANOPY_TASK_ZOMBIE :
+								   CANOPY_TASK_DEAD;
 	if (raw & __TASK_STOPPED)
 		return CANOPY_TASK_STOPPED;
 	if (raw & __TASK_TRACED)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "clock.h"
-#include "compat.h"
 #include "disk.h"
 #include "region.h"
 
@@ -10,48 +9,46 @@ u64 canopy_inflight_ids[CANOPY_INFLIGHT_WAYS << CANOPY_INFLIGHT_BUCKET_BITS] __c
 struct canopy_inflight *canopy_inflights __read_mostly;
 static struct canopy_table *inflight_table;
 
+const struct canopy_device_entry *canopy_recent_disks[1 << CANOPY_RECENT_DISK_BITS] __read_mostly;
+static const struct canopy_device_entry no_disk;
 static DEFINE_RAW_SPINLOCK(disk_lock);
 static struct canopy_store disks;
 
-/* A disk's name is written once into zeroed memory, so whole words compare; two tell disks apart.
- */
-static __always_inline bool is_named(struct gendisk *disk)
+void canopy_disk_look_up(struct gendisk *disk)
 {
-	const struct canopy_device_entry *entry = canopy_store_find(&disks, disk_devt(disk));
-
-	return entry && !__builtin_memcmp(entry->name, disk->disk_name, 2 * sizeof(u64));
-}
-
-static noinline void add_disk_name(struct gendisk *disk)
-{
-	struct canopy_device_entry entry = { .dev = disk_devt(disk),
+	struct canopy_device_entry fresh = { .dev = disk_devt(disk),
 					     .stacked = !queue_is_mq(disk->queue) };
+	const struct canopy_device_entry **recent =
+		&canopy_recent_disks[hash_32(fresh.dev, CANOPY_RECENT_DISK_BITS)];
+	const struct canopy_device_entry *entry = canopy_store_find(&disks, fresh.dev);
 	unsigned long flags;
 
-	BUILD_BUG_ON(sizeof(entry.name) != sizeof(disk->disk_name));
-	memcpy(entry.name, disk->disk_name, sizeof(entry.name));
+	/* Of two disks that hash alike, the first keeps the place: they must not fight over it. */
+	if (entry && canopy_disk_is(entry, disk, fresh.dev))
+		return;
+
+	BUILD_BUG_ON(sizeof(fresh.name) != sizeof(disk->disk_name));
+	memcpy(fresh.name, disk->disk_name, sizeof(fresh.name));
 	raw_spin_lock_irqsave(&disk_lock, flags);
-	if (!is_named(disk))
-		canopy_store_add(&disks, entry.dev, &entry, canopy_clock(), 0);
+	entry = canopy_store_find(&disks, fresh.dev);
+	if (!entry || !canopy_disk_is(entry, disk, fresh.dev))
+		entry = canopy_store_add(&disks, fresh.dev, &fresh, canopy_clock(), 0);
+	if (*recent == &no_disk || (*recent)->dev == fresh.dev)
+		WRITE_ONCE(*recent, entry ?: &no_disk);
 	raw_spin_unlock_irqrestore(&disk_lock, flags);
 }
 
-void canopy_disk_name(struct gendisk *disk)
+void canopy_inflight_overflowed(void)
 {
-	if (unlikely(!is_named(disk)))
-		add_disk_name(disk);
+	canopy_count(&inflight_table->overflowed);
 }
 
-struct canopy_inflight *canopy_inflight_claim(u64 id)
+static void forget_recent_disks(void)
 {
-	u32 first = canopy_inflight_bucket(id), at;
+	unsigned int i;
 
-	for (at = first; at < first + CANOPY_INFLIGHT_WAYS; at++)
-		if (!READ_ONCE(canopy_inflight_ids[at]) &&
-		    !cmpxchg64(&canopy_inflight_ids[at], 0, id))
-			return &canopy_inflights[at];
-	canopy_count(&inflight_table->overflowed);
-	return NULL;
+	for (i = 0; i < ARRAY_SIZE(canopy_recent_disks); i++)
+		canopy_recent_disks[i] = &no_disk;
 }
 
 void canopy_disks_abandon(void)
@@ -59,14 +56,17 @@ void canopy_disks_abandon(void)
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(canopy_inflight_ids); i++)
-		canopy_inflight_release(&canopy_inflights[i]);
+		canopy_inflight_release(&canopy_inflight_ids[i]);
+	forget_recent_disks();
 	canopy_store_abandon(&disks);
 }
 
 int canopy_disks_init(void)
 {
+	BUILD_BUG_ON(sizeof(struct canopy_io) != sizeof(struct canopy_block));
 	BUILD_BUG_ON(sizeof(struct canopy_inflight) !=
 		     sizeof(struct canopy_entry) + sizeof(struct canopy_inflight_entry));
+	forget_recent_disks();
 	inflight_table =
 		canopy_table_add(CANOPY_TABLE_inflight, sizeof(struct canopy_inflight_entry),
 				 ARRAY_SIZE(canopy_inflight_ids));

@@ -11,15 +11,40 @@
 
 #include <linux/blkdev.h>
 
+#include "compat.h"
 #include "store.h"
 
 #define CANOPY_INFLIGHT_BUCKET_BITS 12
 #define CANOPY_INFLIGHT_WAYS 4
+#define CANOPY_RECENT_DISK_BITS 8
+
+/* A struct canopy_block with its bit fields as one word, which the compiler keeps in a register. */
+struct canopy_io {
+	u64 id;
+	u64 sector;
+	u32 device;
+	u32 bytes;
+	u32 tid;
+	u32 flags;
+};
+
+/* Where those fields start. */
+enum {
+	CANOPY_IO_SYNC = 4,
+	CANOPY_IO_META,
+	CANOPY_IO_FUA,
+	CANOPY_IO_PREFLUSH,
+	CANOPY_IO_READAHEAD,
+	CANOPY_IO_PARTIAL,
+	CANOPY_IO_FLUSH_STEP,
+	CANOPY_IO_STACKED,
+	CANOPY_IO_ERROR = 16,
+};
 
 /* The table's entry, as it lies in its slot. */
 struct canopy_inflight {
 	struct canopy_entry entry;
-	struct canopy_block io;
+	struct canopy_io io;
 	u64 issued_at;
 };
 
@@ -27,35 +52,79 @@ struct canopy_inflight {
 extern u64 canopy_inflight_ids[CANOPY_INFLIGHT_WAYS << CANOPY_INFLIGHT_BUCKET_BITS];
 extern struct canopy_inflight *canopy_inflights;
 
+/* By a hash of the device number: the live entry that was last looked up, or a blank one. */
+extern const struct canopy_device_entry *canopy_recent_disks[1 << CANOPY_RECENT_DISK_BITS];
+
 int canopy_disks_init(void);
 void canopy_disks_abandon(void);
+void canopy_disk_look_up(struct gendisk *disk);
+void canopy_inflight_overflowed(void);
 
-/* Gives the disk an entry if it has none, or has taken over another's number. */
-void canopy_disk_name(struct gendisk *disk);
-
-static __always_inline u32 canopy_inflight_bucket(u64 id)
+/* A disk's name is written once into zeroed memory, and two words of it tell disks apart. */
+static __always_inline bool canopy_disk_is(const struct canopy_device_entry *entry,
+					   const struct gendisk *disk, u32 device)
 {
-	return hash_64(id, CANOPY_INFLIGHT_BUCKET_BITS) * CANOPY_INFLIGHT_WAYS;
+	return entry->dev == device &&
+	       !__builtin_memcmp(entry->name, disk->disk_name, 2 * sizeof(u64));
 }
 
-static __always_inline struct canopy_inflight *canopy_inflight_find(u64 id)
+/* Gives the disk an entry if it has none, or has taken over another's number. */
+static __always_inline void canopy_disk_name(struct gendisk *disk, u32 device)
 {
-	u32 first = canopy_inflight_bucket(id), way;
+	if (unlikely(!canopy_disk_is(
+		    READ_ONCE(canopy_recent_disks[hash_32(device, CANOPY_RECENT_DISK_BITS)]), disk,
+		    device)))
+		canopy_disk_look_up(disk);
+}
 
-	for (way = 0; way < CANOPY_INFLIGHT_WAYS; way++)
-		if (READ_ONCE(canopy_inflight_ids[first + way]) == id)
-			return &canopy_inflights[first + way];
-	return NULL;
+static __always_inline u64 *canopy_inflight_bucket(u64 id)
+{
+	return &canopy_inflight_ids[hash_64(id, CANOPY_INFLIGHT_BUCKET_BITS) *
+				    CANOPY_INFLIGHT_WAYS];
+}
+
+/* The word of @bucket that holds @value, or NULL. */
+static __always_inline u64 *canopy_inflight_search(u64 *bucket, u64 value)
+{
+	BUILD_BUG_ON(CANOPY_INFLIGHT_WAYS != 4);
+	if (bucket[0] == value)
+		return &bucket[0];
+	if (bucket[1] == value)
+		return &bucket[1];
+	if (bucket[2] == value)
+		return &bucket[2];
+	return bucket[3] == value ? &bucket[3] : NULL;
+}
+
+/* These deal in a slot's word of canopy_inflight_ids. */
+static __always_inline u64 *canopy_inflight_find(u64 id)
+{
+	return canopy_inflight_search(canopy_inflight_bucket(id), id);
+}
+
+static __always_inline struct canopy_inflight *canopy_inflight_slot(const u64 *owner)
+{
+	return &canopy_inflights[owner - canopy_inflight_ids];
 }
 
 /* NULL, and counted, if the bucket is full. Readers see the slot once it is born. */
-struct canopy_inflight *canopy_inflight_claim(u64 id);
-
-static __always_inline void canopy_inflight_release(struct canopy_inflight *slot)
+static __always_inline u64 *canopy_inflight_claim(u64 id)
 {
-	WRITE_ONCE(slot->entry.born, 0);
+	u64 *owner;
+
+	do {
+		owner = canopy_inflight_search(canopy_inflight_bucket(id), 0);
+	} while (owner && unlikely(cmpxchg64(owner, 0, id)));
+	if (unlikely(!owner))
+		canopy_inflight_overflowed();
+	return owner;
+}
+
+static __always_inline void canopy_inflight_release(u64 *owner)
+{
+	WRITE_ONCE(canopy_inflight_slot(owner)->entry.born, 0);
 	/* Pairs with the cmpxchg of the next claim. */
-	smp_store_release(&canopy_inflight_ids[slot - canopy_inflights], 0);
+	smp_store_release(owner, 0);
 }
 
 #endif

@@ -23,89 +23,103 @@ static __always_inline enum canopy_block_op operation_of(unsigned int flags)
 	return operations[flags % ARRAY_SIZE(operations)];
 }
 
-static __always_inline struct canopy_block describe(const void *id, struct gendisk *disk,
-						    sector_t sector, u32 bytes, unsigned int flags)
+/* Flags that move by the same distance fold into one shift and mask. */
+#define MOVE_FLAG(flags, from, to) \
+	(((flags) >> (__REQ_##from - CANOPY_IO_##to)) & BIT(CANOPY_IO_##to))
+
+static __always_inline void describe(struct canopy_io *io, const void *id, struct gendisk *disk,
+				     sector_t sector, u32 bytes, unsigned int flags)
 {
-	return (struct canopy_block){
-		.id = (unsigned long)id,
-		/* Flushes and driver commands have no position. */
-		.sector = sector == (sector_t)-1 ? 0 : sector,
-		.device = disk_devt(disk),
-		.bytes = bytes,
-		.op = operation_of(flags),
-		.sync = flags >> __REQ_SYNC & 1,
-		.meta = flags >> __REQ_META & 1,
-		.preflush = flags >> __REQ_PREFLUSH & 1,
-		.fua = flags >> __REQ_FUA & 1,
-		.readahead = flags >> __REQ_RAHEAD & 1,
-	};
+	io->id = (unsigned long)id;
+	/* Flushes and driver commands have no position. */
+	io->sector = sector == (sector_t)-1 ? 0 : sector;
+	io->device = disk_devt(disk);
+	io->bytes = bytes;
+	io->tid = 0;
+	io->flags = operation_of(flags) |
+		    (MOVE_FLAG(flags, SYNC, SYNC) | MOVE_FLAG(flags, META, META)) |
+		    (MOVE_FLAG(flags, FUA, FUA) | MOVE_FLAG(flags, PREFLUSH, PREFLUSH) |
+		     MOVE_FLAG(flags, RAHEAD, READAHEAD));
 }
 
-static __always_inline struct canopy_block describe_request(struct request *rq,
-							    struct gendisk *disk)
+static __always_inline void describe_request(struct canopy_io *io, struct request *rq,
+					     struct gendisk *disk)
 {
-	struct canopy_block io = describe(rq, disk, blk_rq_pos(rq), blk_rq_bytes(rq),
-					  (__force unsigned int)rq->cmd_flags);
-
-	io.flush_step = !!(rq->rq_flags & RQF_FLUSH_SEQ);
-	return io;
+	describe(io, rq, disk, blk_rq_pos(rq), blk_rq_bytes(rq),
+		 (__force unsigned int)rq->cmd_flags);
+	if (unlikely(rq->rq_flags & RQF_FLUSH_SEQ))
+		io->flags |= BIT(CANOPY_IO_FLUSH_STEP);
 }
 
-static __always_inline struct canopy_block describe_bio(struct bio *bio, struct gendisk *disk)
+static __always_inline void describe_bio(struct canopy_io *io, struct bio *bio,
+					 struct gendisk *disk)
 {
-	struct canopy_block io = describe(bio, disk, bio->bi_iter.bi_sector, bio->bi_iter.bi_size,
-					  (__force unsigned int)bio->bi_opf);
+	describe(io, bio, disk, bio->bi_iter.bi_sector, bio->bi_iter.bi_size,
+		 (__force unsigned int)bio->bi_opf);
+	if (!queue_is_mq(disk->queue))
+		io->flags |= BIT(CANOPY_IO_STACKED);
+}
 
-	io.stacked = !queue_is_mq(disk->queue);
-	return io;
+/* An assignment of the whole struct would send it through the stack. */
+static __always_inline void store_io(struct canopy_io *to, const struct canopy_io *from)
+{
+	WRITE_ONCE(to->id, from->id);
+	WRITE_ONCE(to->sector, from->sector);
+	WRITE_ONCE(to->device, from->device);
+	WRITE_ONCE(to->bytes, from->bytes);
+	WRITE_ONCE(to->tid, from->tid);
+	WRITE_ONCE(to->flags, from->flags);
 }
 
 /* Returns the time, even after a drop. */
-static __always_inline u64 record_io(enum canopy_event_id id, struct canopy_block io)
+static __always_inline u64 record_io(enum canopy_event_id id, const struct canopy_io *io)
 {
 	struct canopy_slot slot;
-	struct canopy_block *body = canopy_reserve(CANOPY_RING_HISTORY, sizeof(io), &slot);
 
-	if (unlikely(!body))
+	if (unlikely(!canopy_reserve(CANOPY_RING_HISTORY, sizeof(*io), &slot)))
 		return canopy_clock();
-	*body = io;
+	store_io(canopy_body(&slot), io);
 	canopy_commit(&slot, id);
 	return slot.time;
 }
 
 /* Records an I/O that is now waiting or at the device, and keeps it in the inflight table. */
-static __always_inline void record_open(enum canopy_event_id id, struct canopy_block io,
+static __always_inline void record_open(enum canopy_event_id id, struct canopy_io *io,
 					struct gendisk *disk, bool issued)
 {
-	struct canopy_inflight *slot = canopy_inflight_find(io.id);
-	/* One that is out and comes again without a requeue is new: its end went unseen. */
-	bool known = slot && (!slot->issued_at || id == CANOPY_EVENT_block_rq_requeue);
-	u64 time;
+	bool requeued = id == CANOPY_EVENT_block_rq_requeue;
+	u64 *owner = canopy_inflight_find(io->id);
+	struct canopy_inflight *slot;
+	u64 time, born = 0;
 
-	if (known) {
-		io.tid = slot->io.tid;
+	/* One that is out and comes again without a requeue is new: its end went unseen. */
+	if (owner && (requeued || !canopy_inflight_slot(owner)->issued_at)) {
+		io->tid = canopy_inflight_slot(owner)->io.tid;
+		born = canopy_inflight_slot(owner)->entry.born;
 	} else {
-		io.tid = id == CANOPY_EVENT_block_rq_requeue ? 0 : canopy_acting_tid();
-		canopy_disk_name(disk);
-		slot = slot ?: canopy_inflight_claim(io.id);
+		io->tid = requeued ? 0 : canopy_acting_tid();
+		canopy_disk_name(disk, io->device);
+		owner = owner ?: canopy_inflight_claim(io->id);
 	}
 	time = record_io(id, io);
-	if (!slot)
+	if (unlikely(!owner))
 		return;
-	slot->io = io;
+	slot = canopy_inflight_slot(owner);
+	store_io(&slot->io, io);
 	slot->issued_at = issued ? time : 0;
 	/* Readers that see it born see the rest. */
-	if (!known)
-		smp_store_release(&slot->entry.born, time);
+	smp_store_release(&slot->entry.born, born ?: time);
 }
 
 static __always_inline void request_open(enum canopy_event_id id, struct request *rq)
 {
 	struct gendisk *disk = canopy_rq_disk(rq);
+	struct canopy_io io;
 
-	if (disk)
-		record_open(id, describe_request(rq, disk), disk,
-			    id == CANOPY_EVENT_block_rq_issue);
+	if (!disk)
+		return;
+	describe_request(&io, rq, disk);
+	record_open(id, &io, disk, id == CANOPY_EVENT_block_rq_issue);
 }
 
 static void on_insert(void *unused, PROTO_RQ)
@@ -123,17 +137,17 @@ static void on_requeue(void *unused, PROTO_RQ)
 	request_open(CANOPY_EVENT_block_rq_requeue, rq);
 }
 
-static __always_inline void record_end(enum canopy_event_id id, struct canopy_block io,
+static __always_inline void record_end(enum canopy_event_id id, struct canopy_io *io,
 				       struct gendisk *disk, bool last)
 {
-	struct canopy_inflight *slot = canopy_inflight_find(io.id);
+	u64 *owner = canopy_inflight_find(io->id);
 
-	if (slot) {
-		io.tid = slot->io.tid;
+	if (likely(owner)) {
+		io->tid = canopy_inflight_slot(owner)->io.tid;
 		if (last)
-			canopy_inflight_release(slot);
+			canopy_inflight_release(owner);
 	} else {
-		canopy_disk_name(disk);
+		canopy_disk_name(disk, io->device);
 	}
 	record_io(id, io);
 }
@@ -141,74 +155,91 @@ static __always_inline void record_end(enum canopy_event_id id, struct canopy_bl
 static void on_merge(void *unused, PROTO_RQ)
 {
 	struct gendisk *disk = canopy_rq_disk(rq);
+	struct canopy_io io;
 
-	if (disk)
-		record_end(CANOPY_EVENT_block_rq_merge, describe_request(rq, disk), disk, true);
+	if (!disk)
+		return;
+	describe_request(&io, rq, disk);
+	record_end(CANOPY_EVENT_block_rq_merge, &io, disk, true);
 }
 
 static void on_complete(void *unused, PROTO_RQ_COMPLETE)
 {
 	struct gendisk *disk = canopy_rq_disk(rq);
-	struct canopy_block io;
+	struct canopy_io io;
+	bool last = true;
 
 	if (!disk)
 		return;
-	io = describe_request(rq, disk);
-	io.partial = bytes < io.bytes;
-	io.bytes = min(bytes, io.bytes);
+	describe_request(&io, rq, disk);
+	if (unlikely(bytes < io.bytes)) {
+		io.flags |= BIT(CANOPY_IO_PARTIAL);
+		io.bytes = bytes;
+		last = false;
+	}
+	if (unlikely(rq->rq_flags & RQF_FLUSH_SEQ) && req_op(rq) != REQ_OP_FLUSH)
+		last = false;
 	if (unlikely(status))
-		io.error = canopy_rq_errno(status);
-	record_end(CANOPY_EVENT_block_rq_complete, io, disk,
-		   !io.partial && (!io.flush_step || io.op == CANOPY_OP_FLUSH));
+		io.flags |= (u32)canopy_rq_errno(status) << CANOPY_IO_ERROR;
 	canopy_cause_set(CANOPY_WAKE_DISK, io.device);
+	record_end(CANOPY_EVENT_block_rq_complete, &io, disk, last);
+}
+
+static noinline void stacked_bio_open(struct bio *bio, struct gendisk *disk)
+{
+	struct canopy_io io;
+
+	describe_bio(&io, bio, disk);
+	record_open(CANOPY_EVENT_block_bio_queue, &io, disk, true);
 }
 
 static void on_bio_queue(void *unused, PROTO_BIO)
 {
 	struct gendisk *disk = canopy_bio_disk(bio);
-	struct canopy_block io;
+	struct canopy_io io;
 
 	if (!disk)
 		return;
-	io = describe_bio(bio, disk);
-	if (io.stacked) {
-		record_open(CANOPY_EVENT_block_bio_queue, io, disk, true);
-		return;
-	}
+	if (!queue_is_mq(disk->queue))
+		return stacked_bio_open(bio, disk);
+	describe_bio(&io, bio, disk);
 	io.tid = canopy_acting_tid();
-	canopy_disk_name(disk);
-	record_io(CANOPY_EVENT_block_bio_queue, io);
+	canopy_disk_name(disk, io.device);
+	record_io(CANOPY_EVENT_block_bio_queue, &io);
 }
 
 /* On a device with requests, this fires only for a bio that never got one. */
 static void on_bio_complete(void *unused, struct request_queue *queue, struct bio *bio)
 {
-	const struct canopy_inflight *slot = canopy_inflight_find((unsigned long)bio);
+	const u64 *owner = canopy_inflight_find((unsigned long)bio);
 	struct gendisk *disk = canopy_bio_disk(bio);
-	struct canopy_block io;
+	struct canopy_io io;
 
 	if (!disk)
 		return;
 	/* Splitting moves a bio's position on, so what it was at the start is better. */
-	io = slot ? slot->io : describe_bio(bio, disk);
-	io.error = blk_status_to_errno(bio->bi_status);
-	record_end(CANOPY_EVENT_block_bio_complete, io, disk, true);
+	if (owner)
+		store_io(&io, &canopy_inflight_slot(owner)->io);
+	else
+		describe_bio(&io, bio, disk);
+	io.flags |= (u32)blk_status_to_errno(bio->bi_status) << CANOPY_IO_ERROR;
 	canopy_cause_set(CANOPY_WAKE_DISK, io.device);
+	record_end(CANOPY_EVENT_block_bio_complete, &io, disk, true);
 }
 
 static void on_bio_remap(void *unused, PROTO_BIO, dev_t from_device, sector_t from_sector)
 {
 	struct gendisk *disk = canopy_bio_disk(bio);
-	struct canopy_inflight *slot;
+	u64 *owner;
 
 	/* A partition's own offset is not a layer. */
 	if (!disk || from_device == canopy_bio_partition(bio))
 		return;
 	/* A bio that is itself passed down never completes at the upper device. */
-	slot = canopy_inflight_find((unsigned long)bio);
-	if (slot)
-		canopy_inflight_release(slot);
-	canopy_disk_name(disk);
+	owner = canopy_inflight_find((unsigned long)bio);
+	if (owner)
+		canopy_inflight_release(owner);
+	canopy_disk_name(disk, disk_devt(disk));
 	canopy_record(HISTORY, block_bio_remap, remap, .id = (unsigned long)bio,
 		      .sector = bio->bi_iter.bi_sector + canopy_bio_partition_start(bio),
 		      .from_sector = from_sector, .device = disk_devt(disk),

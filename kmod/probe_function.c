@@ -43,8 +43,8 @@ static int on_entry(struct kretprobe_instance *call, struct pt_regs *regs)
 		atomic_long_inc(&function->skipped);
 		return 1;
 	}
-	entry = canopy_reserve(CANOPY_RING_BULK, sizeof(*entry), &slot);
-	if (entry) {
+	if (canopy_reserve(CANOPY_RING_BULK, sizeof(*entry), &slot)) {
+		entry = canopy_body(&slot);
 		entry->tid = current->pid;
 		entry->function = function->id;
 		entry->context = canopy_context();

@@ -42,13 +42,12 @@ static __always_inline void note_woken(struct canopy_activity *slot, u64 word, u
 static u64 record_words(enum canopy_event_id id, const u64 *words, unsigned int count)
 {
 	struct canopy_slot slot;
-	u64 *body = canopy_reserve(CANOPY_RING_HISTORY, count * sizeof(*words), &slot);
 
-	if (!body)
+	if (!canopy_reserve(CANOPY_RING_HISTORY, count * sizeof(*words), &slot))
 		return canopy_clock();
-	body[0] = words[0];
+	slot.header[1] = words[0];
 	if (count > 1)
-		body[1] = words[1];
+		slot.header[2] = words[1];
 	canopy_commit(&slot, id);
 	return slot.time;
 }
@@ -104,8 +103,7 @@ static __always_inline void record_switch(u64 word, u32 blocked_tid, u32 next_ti
 static void on_switch(void *unused, PROTO_SWITCH)
 {
 	u32 prev_tid = prev->pid, next_tid = next->pid;
-	u32 state = preempt ? CANOPY_TASK_PREEMPTED :
-			      canopy_task_state(canopy_task_raw_state(prev), prev->exit_state);
+	u32 state = preempt ? CANOPY_TASK_PREEMPTED : canopy_task_state(prev);
 
 	if (state == CANOPY_TASK_PREEMPTED || state == CANOPY_TASK_RUNNABLE)
 		record_switch(canopy_switch_word(prev_tid, state, 0, next_tid, CANOPY_NO_SYSCALL),

@@ -35,7 +35,7 @@ DEFINE_PER_CPU(struct canopy_ring, canopy_rings[CANOPY_RING_KINDS]) = {
 static bool bulk_wanted; /* under the CPU hotplug lock */
 static int prepare_state, online_state;
 
-struct canopy_slot canopy_reserve_slowly(enum canopy_ring_kind kind, size_t size)
+struct canopy_place canopy_reserve_slowly(enum canopy_ring_kind kind, size_t size)
 {
 	struct canopy_ring *ring = this_cpu_ptr(&canopy_rings[kind]);
 	struct canopy_slot slot = {};
@@ -45,7 +45,7 @@ struct canopy_slot canopy_reserve_slowly(enum canopy_ring_kind kind, size_t size
 		canopy_count(&canopy_anchor->ringless);
 	else
 		canopy_ring_reserve(ring, canopy_words(size), &slot);
-	return slot;
+	return (struct canopy_place){ slot.chunk, slot.header };
 }
 NOKPROBE_SYMBOL(canopy_reserve_slowly);
 
@@ -53,12 +53,11 @@ void canopy_record_tailed(enum canopy_ring_kind kind, enum canopy_event_id id, c
 			  size_t head_size, const void *tail, size_t tail_size)
 {
 	struct canopy_slot slot;
-	void *body = canopy_reserve(kind, head_size + tail_size, &slot);
 
-	if (!body)
+	if (!canopy_reserve(kind, head_size + tail_size, &slot))
 		return;
-	memcpy(body, head, head_size);
-	memcpy(body + head_size, tail, tail_size);
+	memcpy(canopy_body(&slot), head, head_size);
+	memcpy(canopy_body(&slot) + head_size, tail, tail_size);
 	canopy_commit(&slot, id);
 }
 NOKPROBE_SYMBOL(canopy_record_tailed);

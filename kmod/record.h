@@ -41,21 +41,37 @@ static __always_inline bool canopy_try(enum canopy_ring_kind kind, size_t size,
 			       canopy_chunk_size(kind) / CANOPY_WORD, canopy_words(size), slot);
 }
 
-/* Returns its result by value, so that the fast path's slot can stay in registers. */
-struct canopy_slot canopy_reserve_slowly(enum canopy_ring_kind kind, size_t size);
+/* Small enough to return in registers, which keeps the fast path's slot off the stack. */
+struct canopy_place {
+	struct canopy_chunk *chunk;
+	u64 *header; /* NULL after a drop */
+};
 
-/* Returns a zeroed body of @size bytes that must be committed, or NULL after a drop. */
-static __always_inline void *canopy_reserve(enum canopy_ring_kind kind, size_t size,
-					    struct canopy_slot *slot)
+struct canopy_place canopy_reserve_slowly(enum canopy_ring_kind kind, size_t size);
+
+/* Reserves a zeroed body of @size bytes, which must be committed. False after a drop. */
+static __always_inline bool canopy_reserve(enum canopy_ring_kind kind, size_t size,
+					   struct canopy_slot *slot)
 {
+	struct canopy_place place;
+
 	preempt_disable_notrace();
-	if (likely(canopy_try(kind, size, slot)))
-		return slot->header + 1;
-	*slot = canopy_reserve_slowly(kind, size);
-	if (likely(slot->header))
-		return slot->header + 1;
-	preempt_enable_notrace();
-	return NULL;
+	if (unlikely(!canopy_try(kind, size, slot))) {
+		place = canopy_reserve_slowly(kind, size);
+		if (!place.header) {
+			preempt_enable_notrace();
+			return false;
+		}
+		slot->chunk = place.chunk;
+		slot->header = place.header;
+		slot->time = place.chunk->time + CANOPY_RECORD_TIME(*place.header);
+	}
+	return true;
+}
+
+static __always_inline void *canopy_body(const struct canopy_slot *slot)
+{
+	return slot->header + 1;
 }
 
 static __always_inline void canopy_commit(const struct canopy_slot *slot, enum canopy_event_id id)
@@ -65,15 +81,15 @@ static __always_inline void canopy_commit(const struct canopy_slot *slot, enum c
 }
 
 /* Writes an event without tails from the initializers of its layout's struct. */
-#define canopy_record_id(ring, id, layout, ...)                                     \
-	do {                                                                        \
-		struct canopy_slot slot_;                                           \
-		struct canopy_##layout *body_ =                                     \
-			canopy_reserve(CANOPY_RING_##ring, sizeof(*body_), &slot_); \
-		if (body_) {                                                        \
-			*body_ = (struct canopy_##layout){ __VA_ARGS__ };           \
-			canopy_commit(&slot_, id);                                  \
-		}                                                                   \
+#define canopy_record_id(ring, id, layout, ...)                                   \
+	do {                                                                      \
+		struct canopy_##layout *body_;                                    \
+		struct canopy_slot slot_;                                         \
+		if (canopy_reserve(CANOPY_RING_##ring, sizeof(*body_), &slot_)) { \
+			body_ = canopy_body(&slot_);                              \
+			*body_ = (struct canopy_##layout){ __VA_ARGS__ };         \
+			canopy_commit(&slot_, id);                                \
+		}                                                                 \
 	} while (0)
 
 #define canopy_record(ring, event, layout, ...) \

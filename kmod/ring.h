@@ -77,26 +77,21 @@ static inline struct canopy_chunk *canopy_ring_chunk(const struct canopy_ring *r
 	return ring->memory + (sequence - 1) % ring->chunks * ring->chunk_words * CANOPY_WORD;
 }
 
-static __always_inline bool canopy_chunk_has_room(u64 state, u64 age, u32 chunk_words, u32 words)
-{
-	/* The closed bit makes a chunk look more than full. */
-	return (u16)state <= chunk_words - words && !(age >> CANOPY_RECORD_TIME_BITS);
-}
-
 static __always_inline bool canopy_chunk_claim(struct canopy_chunk *chunk, u64 state, u64 now,
 					       u32 chunk_words, u32 words, struct canopy_slot *slot)
 {
-	u64 age = now - READ_ONCE(chunk->time);
+	/* The age goes to its place in the header; any of it that does not fit wraps round. */
+	u64 header = rol64(now - READ_ONCE(chunk->time), CANOPY_RECORD_TIME_SHIFT);
 
-	if (unlikely(!canopy_chunk_has_room(state, age, chunk_words, words)))
+	/* The closed bit makes a chunk look more than full. */
+	if (unlikely((u16)state > chunk_words - words || header % BIT(CANOPY_RECORD_TIME_SHIFT)))
 		return false;
 	if (unlikely(!canopy_local_swap(&chunk->state, state, state + CANOPY_STATE_RECORD + words)))
 		return false;
 	slot->chunk = chunk;
 	slot->header = (u64 *)chunk + (u16)state;
 	slot->time = now;
-	WRITE_ONCE(*slot->header,
-		   age << CANOPY_RECORD_TIME_SHIFT | words << CANOPY_RECORD_WORDS_SHIFT);
+	WRITE_ONCE(*slot->header, header | words << CANOPY_RECORD_WORDS_SHIFT);
 	/* In a dump, a body must not stand behind a header of zeros. */
 	barrier();
 	return true;

@@ -91,6 +91,7 @@ static void write_sample(enum canopy_event_id id, struct canopy_sample *sample, 
 	u32 limit = READ_ONCE(copy_limit);
 	struct canopy_slot slot;
 	void *body, *tail;
+	size_t size;
 	bool cut;
 
 	if (limit && user) {
@@ -98,12 +99,10 @@ static void write_sample(enum canopy_event_id id, struct canopy_sample *sample, 
 		sample->user_stack_size = stack_extent(user_stack_pointer(user), limit, &cut);
 		sample->user_cut = cut;
 	}
-	body = canopy_reserve(bulk || limit ? CANOPY_RING_BULK : CANOPY_RING_HISTORY,
-			      sizeof(*sample) + frames_size + sample->user_regs_size +
-				      sample->user_stack_size,
-			      &slot);
-	if (!body)
+	size = sizeof(*sample) + frames_size + sample->user_regs_size + sample->user_stack_size;
+	if (!canopy_reserve(bulk || limit ? CANOPY_RING_BULK : CANOPY_RING_HISTORY, size, &slot))
 		return;
+	body = canopy_body(&slot);
 	tail = body + sizeof(*sample);
 	memcpy(tail, frames, frames_size);
 	if (sample->user_regs_size) {

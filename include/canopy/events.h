@@ -163,8 +163,8 @@
 	B(__u32, op, 4, BLOCK_OP, "the operation") \
 	B(__u32, sync, 1, BOOL, "someone waits for it") \
 	B(__u32, meta, 1, BOOL, "file system metadata") \
-	B(__u32, preflush, 1, BOOL, "the cache is flushed first") \
 	B(__u32, fua, 1, BOOL, "written through the cache") \
+	B(__u32, preflush, 1, BOOL, "the cache is flushed first") \
 	B(__u32, readahead, 1, BOOL, "read ahead") \
 	B(__u32, partial, 1, BOOL, "at a completion: bytes remain") \
 	B(__u32, flush_step, 1, BOOL, "a step of a flush sequence; a write completes again, empty, after the last") \

@@ -11,6 +11,16 @@
 /* A frame pointer further than this above the stack pointer is some other value. */
 #define USER_STACK_REACH SZ_64M
 
+/* ORC looks each address up at its next step, and fails there if it is not code. */
+static __always_inline unsigned long unwound_address(struct unwind_state *state)
+{
+#ifdef CONFIG_UNWINDER_ORC
+	return state->ip >= TASK_SIZE_MAX ? state->ip : 0;
+#else
+	return unwind_get_return_address(state);
+#endif
+}
+
 unsigned int canopy_arch_kernel_frames(struct pt_regs *regs, u64 *frames, unsigned int most,
 				       bool *cut)
 {
@@ -27,7 +37,7 @@ unsigned int canopy_arch_kernel_frames(struct pt_regs *regs, u64 *frames, unsign
 	}
 
 	for (; !unwind_done(&state); unwind_next_frame(&state)) {
-		unsigned long address = unwind_get_return_address(&state);
+		unsigned long address = unwound_address(&state);
 
 		if (!address)
 			break;

@@ -24,17 +24,14 @@ audit() {
 		if (length(filler) != 1 + serial * 7 % 199 || filler ~ "[^" letter "]") print "torn: " $0
 		if ((cpu, serial) in delivered) print "twice: " $0
 		if (time < last[cpu]) print "out of order: " $0
-		delivered[cpu, serial]; contexts[part[3]]; last[cpu] = time; seen[cpu]++
+		delivered[cpu, serial]; last[cpu] = time; seen[cpu]++
 	}
-	END {
-		for (cpu = 0; cpu in seen; cpu++) print cpu, seen[cpu]
-		if (!("t" in contexts && "h" in contexts && "s" in contexts && "n" in contexts)) print "a context is missing"
-	}' "$1"
+	END { for (cpu = 0; cpu in seen; cpu++) print cpu, seen[cpu] }' "$1"
 }
 
 load_canopy events=mark buffer_kb=64
 cycles=1
-"$CANOPY" status | grep -q monotonic && cycles=0
+[[ $("$CANOPY" status) != *monotonic* ]] || cycles=0
 readers=()
 for name in first second stopped; do
 	"$CANOPY" stream --events mark --json >$name 2>$name.err &
@@ -55,6 +52,9 @@ assert_ge "$(awk '{ sum += $NF } END { print sum }' totals)" 1 "the drops above 
 for name in first second stopped; do
 	audit $name >audited
 	assert_eq "$(head -n 5 audited)" "$(awk '{ print $(NF - 4), $(NF - 2) }' totals)" "what the $name reader accounts for"
+done
+for context in t s h n; do
+	assert_grep "[0-9] $context [a-z]" first
 done
 assert_grep '"lost"' stopped
 pass
