@@ -24,7 +24,7 @@ assert recording irq,mark
 kill -KILL $!
 wait_until 20 recording none
 refute mark "while disarmed"
-assert_eq "$(grep -c . /sys/kernel/debug/kprobes/list)" 0 "the kprobes left while disarmed"
+assert_eq "$(</sys/kernel/debug/kprobes/list)" "" "the kprobes left while disarmed"
 
 "$CANOPY" arm --events log
 expect_failure 2 "unknown event group 'nets'" "$CANOPY" arm --events sched,nets
