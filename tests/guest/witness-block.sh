@@ -35,7 +35,7 @@ assert_eq "$(total write)" "41 $((after[6] - before[6]))" "writes"
 assert_eq "$(total flush)" "$flushes 0" "flushes"
 assert_ge $flushes 1 "the flushes"
 assert_jq -s 'map(select(.event == "block_rq_issue" and .op == "read")) | length == 301 and all(.comm == "dd")' events
-assert_eq "$(jq -c 'select(.error < 0) | [.event, .sector, .bytes, .error]' events)" '["block_rq_complete",8000,4096,-5]'
+assert_eq "$(jq -c 'select((.error // 0) < 0) | [.event, .sector, .bytes, .error]' events)" '["block_rq_complete",8000,4096,-5]'
 assert_jq -s 'map(select(.event == "block_bio_queue" and .fua) | .sector) == [16000]' events
 assert_jq -s 'any(.event == "block_bio_queue" and .preflush and .sync and (.fua or .meta or .stacked | not))' events
 assert_jq -s 'any(.event == "sched_waking" and .comm == "dd" and .cause == "disk")' events

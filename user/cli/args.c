@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/stat.h>
+
 #include "base/units.h"
 #include "cli/verb.h"
 
@@ -146,5 +148,18 @@ const char *args_nth(const struct args *args, const char *name, size_t index)
 	vec_for_each(given, &args->options)
 		if (!strcmp(given->spec->name, name) && !index--)
 			return given->text;
+	return NULL;
+}
+
+struct error *args_check_output(const struct args *args, const char *path)
+{
+	struct stat output, input;
+
+	if (!strcmp(path, "-") || stat(path, &output) || !S_ISREG(output.st_mode))
+		return NULL;
+	vec_for_each(name, &args->inputs)
+		if (!stat(*name, &input) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return error_usage("%s is an input, and would be overwritten", path);
 	return NULL;
 }

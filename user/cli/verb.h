@@ -82,6 +82,9 @@ u64 args_number(const struct args *args, const char *name, u64 otherwise);
 /* The value of the @index-th use of an option, or NULL. */
 const char *args_nth(const struct args *args, const char *name, size_t index);
 
+/* Refuses an output file that is one of the inputs. */
+must_check struct error *args_check_output(const struct args *args, const char *path);
+
 must_check struct error *help_overview(void);
 must_check struct error *help_verb(const struct verb *verb);
 

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/dataset.h"
+
+#include "analysis/relations.h"
+#include "base/embed.h"
+#include "cli/host_walk.h"
+#include "source/text.h"
+
+EMBED(dataset_causes, "cli/datasets/causes.sql");
+EMBED(dataset_culprits, "cli/datasets/culprits.sql");
+EMBED(dataset_disk_time, "cli/datasets/disk-time.sql");
+EMBED(dataset_endpoints, "cli/datasets/endpoints.sql");
+
+/* Each starts with its licence line, then a line that says what it gives. */
+static const struct {
+	const char *name;
+	const char *sql;
+} built_in[] = {
+	{ "causes", dataset_causes },
+	{ "culprits", dataset_culprits },
+	{ "disk-time", dataset_disk_time },
+	{ "endpoints", dataset_endpoints },
+};
+
+void dataset_list(struct buffer *out)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
+		const char *summary = strchr(built_in[i].sql, '\n') + strlen("\n-- ");
+
+		buffer_format(out, "--   %-10s %.*s\n", built_in[i].name,
+			      (int)strcspn(summary, "\n"), summary);
+	}
+}
+
+static struct error *read_sql(struct dataset *dataset, const char *path)
+{
+	const char *stem = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	scoped(text_close) struct text_input *input = NULL;
+	const char *sql;
+	size_t size;
+
+	TRY(text_open(path, &input));
+	TRY(text_rest(input, &sql, &size));
+	if (memchr(sql, '\0', size))
+		return error_new("%s is not text", path);
+	dataset->name = xstrndup(stem, strlen(stem) - strlen(".sql"));
+	dataset->sql = xstrndup(sql, size);
+	return NULL;
+}
+
+struct error *dataset_load(struct dataset *dataset, const char *text)
+{
+	size_t length = strlen(text);
+
+	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
+		if (!strcmp(text, built_in[i].name)) {
+			*dataset = (struct dataset){ xstrdup(text), xstrdup(built_in[i].sql) };
+			return NULL;
+		}
+	}
+	if (length > strlen(".sql") && !strcasecmp(text + length - strlen(".sql"), ".sql"))
+		return read_sql(dataset, text);
+	if (!strpbrk(text, " \t\n(*"))
+		return error_usage(
+			"'%s' is not SQL, a .sql file or a dataset that 'query --schema' lists",
+			text);
+	*dataset = (struct dataset){ xstrdup("result"), xstrdup(text) };
+	return NULL;
+}
+
+void dataset_free(struct dataset *dataset)
+{
+	free(dataset->name);
+	free(dataset->sql);
+}
+
+static void begin_host(void *relations, u32 host, struct input *input, struct stacks *stacks)
+{
+	relations_begin_host(relations, host, input->trace, &input->filter, stacks);
+}
+
+static void feed_event(void *relations, const struct event *event)
+{
+	relations_feed(relations, event);
+}
+
+static void end_host(void *relations, struct input *input)
+{
+	relations_end_host(relations, input_start_ns(input), input_end_ns(input));
+}
+
+struct error *dataset_fill(struct query *query, const char *sql, const struct args *args,
+			   const char *const *paths, size_t count, struct report_window *window)
+{
+	scoped(request_input_free) struct request_input input = { 0 };
+	struct host_walk walk = { .begin = begin_host, .event = feed_event, .end = end_host };
+	struct relations *relations;
+	struct error *err;
+
+	relations_free(relations_new(query_store(query)));
+	TRY(query_plan(query, sql));
+	walk.context = relations = relations_new(query_store(query));
+	walk.with_stacks = relations_need_stacks(relations);
+	err = host_walk_load(&walk, &input, args, paths, count);
+	if (!err)
+		relations_add_requests(relations, &input.set);
+	relations_free(relations);
+	*window = input.window;
+	return err ?: query_loaded(query);
+}

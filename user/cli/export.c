@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/chronicle.h"
+#include "analysis/request_json.h"
+#include "cli/host_walk.h"
+#include "cli/lttng.h"
+#include "cli/profile_input.h"
+#include "cli/stack_options.h"
+#include "output/pprof.h"
+#include "output/trace_event.h"
+
+static const struct option_spec export_options[] = {
+	{ "format", 0, OPTION_TEXT, "NAME", "perfetto, pprof, ctf or otlp" },
+	{ "output", 'o', OPTION_TEXT, "PATH", "the file, or for ctf the directory, to write" },
+	{ "off-cpu", 0, OPTION_FLAG, NULL, "pprof: where threads waited, by time" },
+	{ "wall", 0, OPTION_FLAG, NULL, "pprof: on and off the CPU together" },
+	{ "event", 0, OPTION_TEXT, "NAME", "pprof: the counter, where several were sampled" },
+	{ 0 },
+};
+
+struct perfetto {
+	struct trace_event_writer writer;
+	struct sink out;
+	const char *path;
+	struct chronicle *chronicle;
+	struct error *failure;
+};
+
+/* The file is made only once an input has proved good, so a mistake destroys no earlier export. */
+static bool start_output(struct perfetto *perfetto)
+{
+	if (!perfetto->writer.out && !perfetto->failure) {
+		perfetto->failure = sink_open(&perfetto->out, perfetto->path, 0600);
+		if (!perfetto->failure)
+			trace_event_start(&perfetto->writer, &perfetto->out);
+	}
+	return !perfetto->failure;
+}
+
+static void begin_host(void *context, u32 host, struct input *input, struct stacks *stacks)
+{
+	struct perfetto *perfetto = context;
+
+	if (host && !perfetto->failure)
+		perfetto->failure =
+			error_usage("a timeline has one clock: give one recording, with any spans");
+	if (start_output(perfetto))
+		perfetto->chronicle = chronicle_new(&perfetto->writer.timeline, input->trace,
+						    &input->filter, stacks);
+}
+
+static void feed_event(void *context, const struct event *event)
+{
+	struct perfetto *perfetto = context;
+
+	if (perfetto->chronicle)
+		chronicle_feed(perfetto->chronicle, event);
+}
+
+static void end_host(void *context, struct input *input)
+{
+	struct perfetto *perfetto = context;
+
+	if (perfetto->chronicle)
+		chronicle_finish(perfetto->chronicle);
+	perfetto->chronicle = NULL;
+}
+
+static struct error *export_perfetto(const struct args *args, const char *path)
+{
+	scoped(request_input_free) struct request_input input = { 0 };
+	struct perfetto perfetto = { .path = path };
+	struct host_walk walk = { &perfetto, true, begin_host, feed_event, end_host };
+	struct error *err =
+		host_walk_load(&walk, &input, args, args->inputs.items, args->inputs.count);
+
+	if (!err && start_output(&perfetto)) {
+		chronicle_requests(&perfetto.writer.timeline, &input.set);
+		trace_event_finish(&perfetto.writer);
+	}
+	err = error_first(err, perfetto.failure);
+	return perfetto.writer.out ? error_first(err, sink_close(&perfetto.out)) : err;
+}
+
+static struct error *export_pprof(const struct args *args, const char *path)
+{
+	scoped(profile_wish_free) struct profile_wish wish = { 0 };
+	scoped(profile_input_free) struct profile_input input = { 0 };
+	struct error *err;
+	struct sink out;
+
+	TRY(profile_wish_parse(&wish, args));
+	TRY(profile_input_load(&input, &wish));
+	TRY(sink_open(&out, path, 0600));
+	err = out.terminal ? error_usage("pprof is binary: give a file, or a pipe") :
+			     pprof_write(&out, &input.profile, input.wall_ns);
+	return error_first(err, sink_close(&out));
+}
+
+static struct error *write_ctf(struct input *input, struct stacks *stacks, const char *path)
+{
+	struct lttng lttng = { .names = trace_names(input->trace), .stacks = stacks };
+	const struct trace_info *info = trace_info(input->trace);
+	const struct event *event;
+	u64 wall_ns;
+
+	TRY(ctf_open(&lttng.ctf, path));
+	while ((event = trace_next(input->trace)))
+		if (filter_event(&input->filter, lttng.names, event))
+			lttng_write(&lttng, event);
+	buffer_free(&lttng.text);
+	wall_ns = trace_wall_ns(input->trace, info->start_ns);
+	TRY(ctf_close(lttng.ctf, &(struct ctf_host){ info->host, info->release,
+						     wall_ns - min_of(wall_ns, info->start_ns) }));
+	return input_finish(input);
+}
+
+static struct error *export_ctf(const struct args *args, const char *path)
+{
+	scoped(input_close) struct input input = { 0 };
+	struct stacks *stacks;
+	struct error *err;
+
+	if (args->inputs.count > 1 || !strcmp(path, "-"))
+		return error_usage("ctf takes one recording or dump, and writes a directory");
+	TRY(input_open(&input, args, input_path(args), NULL));
+	TRY(stacks_from_args(&stacks, args, input.trace, true));
+	err = write_ctf(&input, stacks, path);
+	stacks_free(stacks);
+	return err;
+}
+
+static struct error *export_otlp(const struct args *args, const char *path)
+{
+	scoped(request_input_free) struct request_input input = { 0 };
+	struct sink out;
+
+	TRY(request_input_load(&input, args, args->inputs.items, args->inputs.count));
+	TRY(request_input_require(&input));
+	TRY(sink_open(&out, path, 0600));
+	requests_write_otlp(&out, &input.set);
+	return sink_close(&out);
+}
+
+static struct error *run_export(const struct args *args)
+{
+	static const struct {
+		const char *name;
+		struct error *(*write)(const struct args *args, const char *path);
+	} formats[] = {
+		{ "perfetto", export_perfetto },
+		{ "pprof", export_pprof },
+		{ "ctf", export_ctf },
+		{ "otlp", export_otlp },
+	};
+	const char *format = args_text(args, "format", ""), *path = args_text(args, "output", NULL);
+
+	if (!path)
+		return error_usage("export needs -o PATH");
+	TRY(args_check_output(args, path));
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (!strcmp(format, formats[i].name))
+			return formats[i].write(args, path);
+	return error_usage("give --format perfetto, pprof, ctf or otlp");
+}
+
+static const struct verb export_verb = {
+	.name = "export",
+	.section = VERB_EXPLORE,
+	.rank = 40,
+	.usage = "INPUT... --format perfetto|pprof|ctf|otlp -o PATH",
+	.summary = "write for Perfetto, pprof, Babeltrace and Trace Compass, or OpenTelemetry",
+	.details =
+		"  canopy-read export busy.canopy --format perfetto -o busy.json\n"
+		"  canopy-read export busy.canopy --format ctf -o busy.ctf && babeltrace2 busy.ctf\n",
+	.options = { export_options, time_options, task_options, request_options, stack_options,
+		     source_options },
+	.min_inputs = 1,
+	.max_inputs = VERB_ANY_INPUTS,
+	.run = run_export,
+};
+VERB(export_verb);

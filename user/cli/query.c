@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "analysis/relations.h"
+#include "cli/dataset.h"
+#include "cli/show.h"
+#include "cli/stack_options.h"
+#include "report/relation_table.h"
+
+static const struct option_spec query_options[] = {
+	{ "schema", 0, OPTION_FLAG, NULL, "list the tables and the built-in datasets" },
+	{ "output", 'o', OPTION_TEXT, "FILE",
+	  "write a SQLite file: the result, or with no SQL every table" },
+	{ 0 },
+};
+
+struct schema_writer {
+	struct relation_store store;
+	struct sink out;
+};
+
+static struct rows *describe(struct relation_store *store, const struct relation *relation)
+{
+	struct buffer *out = &container_of(store, struct schema_writer, store)->out.buffer;
+
+	query_describe(out, relation);
+	buffer_char(out, '\n');
+	return NULL;
+}
+
+static struct error *show_schema(void)
+{
+	struct schema_writer writer = { { describe } };
+
+	TRY(sink_open(&writer.out, NULL, 0));
+	relations_free(relations_new(&writer.store));
+	buffer_text(&writer.out.buffer,
+		    "-- Aggregates: percentile(value, 0 to 100), median(value).\n"
+		    "-- Datasets, to give in place of SQL:\n");
+	dataset_list(&writer.out.buffer);
+	return sink_close(&writer.out);
+}
+
+static struct error *answer(const struct args *args, const struct dataset *dataset,
+			    struct relation_store *to, struct report_window *window)
+{
+	scoped(query_close) struct query *query = NULL;
+
+	TRY(query_open(&query, NULL));
+	TRY(dataset_fill(query, dataset->sql, args, args->inputs.items, args->inputs.count - 1,
+			 window));
+	return query_run(query, dataset->sql, dataset->name, to);
+}
+
+static struct error *show_answer(const struct args *args, const struct dataset *dataset)
+{
+	scoped(report_free) struct report report = { .title = "Query" };
+	struct relation_table gatherer;
+	struct error *err;
+
+	relation_table_start(&gatherer, &report);
+	err = answer(args, dataset, &gatherer.store, &report.window);
+	relation_table_finish(&gatherer);
+	return err ?: show_report(args, &report);
+}
+
+static struct error *fill_file(const struct args *args, const struct dataset *dataset,
+			       const char *path)
+{
+	scoped(query_close) struct query *file = NULL;
+	struct report_window window;
+
+	TRY(query_open(&file, path));
+	if (!dataset->sql)
+		return dataset_fill(file, NULL, args, args->inputs.items, args->inputs.count,
+				    &window);
+	TRY(query_plan(file, NULL));
+	TRY(answer(args, dataset, query_store(file), &window));
+	return query_loaded(file);
+}
+
+/* A failure leaves any earlier file as it was. */
+static struct error *save_answer(const struct args *args, const struct dataset *dataset,
+				 const char *path)
+{
+	autofree char *draft = xformat("%s%s.XXXXXX", *path == '/' ? "" : "./", path);
+	struct error *err;
+	int fd;
+
+	if (!strcmp(path, "-") || args_has(args, "json") || args_has(args, "csv"))
+		return error_usage(
+			"-o names a SQLite file; --json and --csv go to standard output");
+	TRY(args_check_output(args, path));
+	fd = mkstemp(draft);
+	if (fd < 0)
+		return error_system(errno, "cannot create %s", path);
+	close(fd);
+	err = fill_file(args, dataset, draft);
+	if (!err && rename(draft, path))
+		err = error_system(errno, "cannot create %s", path);
+	if (err)
+		unlink(draft);
+	return err;
+}
+
+static bool names_input(const char *word)
+{
+	const char *ending = strrchr(word, '.');
+
+	return !strcmp(word, "-") ||
+	       (!access(word, F_OK) && !(ending && !strcasecmp(ending, ".sql")));
+}
+
+static struct error *run_query(const struct args *args)
+{
+	scoped(dataset_free) struct dataset dataset = { 0 };
+	const char *path = args_text(args, "output", NULL);
+
+	if (args_has(args, "schema"))
+		return show_schema();
+	TRY(show_check(args));
+	if (args->inputs.count < (path ? 1 : 2))
+		return error_usage(
+			"give an input, then SQL: query INPUT 'SELECT count(*) FROM events'");
+	if (!path || (args->inputs.count > 1 && !names_input(*vec_last(&args->inputs))))
+		TRY(dataset_load(&dataset, *vec_last(&args->inputs)));
+	return path ? save_answer(args, &dataset, path) : show_answer(args, &dataset);
+}
+
+static const struct verb query_verb = {
+	.name = "query",
+	.section = VERB_EXPLORE,
+	.rank = 20,
+	.usage = "INPUT... SQL|FILE.sql|DATASET [-o FILE.db] | --schema",
+	.summary = "ask anything in SQL, of events, thread states, I/O, flows and requests",
+	.details =
+		"The SQL is SQLite's. Only the tables that it reads are worked out.\n"
+		"\n"
+		"  canopy-read query busy.canopy 'SELECT comm, percentile(service_ns, 99) FROM io GROUP BY 1'\n"
+		"  canopy-read query busy.canopy disk-time --csv\n"
+		"  canopy-read query busy.canopy -o busy.db\n",
+	.options = { query_options, show_options, time_options, task_options, request_options,
+		     stack_options, source_options },
+	.max_inputs = VERB_ANY_INPUTS,
+	.run = run_query,
+};
+VERB(query_verb);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A timeline as Trace Event JSON, which Perfetto and chrome://tracing open. */
+#ifndef OUTPUT_TRACE_EVENT_H
+#define OUTPUT_TRACE_EVENT_H
+
+#include "base/sink.h"
+#include "report/timeline.h"
+
+struct trace_event_writer {
+	struct timeline timeline;
+	struct sink *out;
+	u64 count;
+};
+
+void trace_event_start(struct trace_event_writer *writer, struct sink *out);
+void trace_event_finish(struct trace_event_writer *writer);
+
+#endif
