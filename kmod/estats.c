@@ -59,6 +59,7 @@ static void record_estats(struct canopy_flow *flow, const struct sock *sk, bool 
 	u64 min_rtt_us = tcp_min_rtt(tp) == U32_MAX ? 0 : tcp_min_rtt(tp);
 
 	flow->reported_at = tcp_jiffies32;
+	flow->reported_held = canopy_tcp_limit(sk) != CANOPY_LIMIT_SENDER;
 	canopy_record(HISTORY, tcp_estats, estats, .flow = flow->id, .state = sk->sk_state,
 		      .ca_state = inet_csk(sk)->icsk_ca_state, .limit = canopy_tcp_limit(sk),
 		      .final = final, .bytes_sent = tp->bytes_sent,
@@ -83,7 +84,7 @@ static void record_estats(struct canopy_flow *flow, const struct sock *sk, bool 
 		      .rcv_wnd = tp->rcv_wnd, .snd_una = tp->snd_una, .rcv_nxt = tp->rcv_nxt,
 		      .unacked = tp->snd_nxt - tp->snd_una,
 		      .unsent = max_t(s32, tp->write_seq - tp->snd_nxt, 0),
-		      .unread = max_t(s32, tp->rcv_nxt - tp->copied_seq, 0));
+		      .unread = canopy_unread_bytes(sk));
 }
 
 void canopy_estats_start(struct canopy_flow *flow, const struct sock *sk, bool old)
@@ -97,7 +98,10 @@ void canopy_estats_start(struct canopy_flow *flow, const struct sock *sk, bool o
 void canopy_estats_tick(struct canopy_flow *flow, const struct sock *sk, bool urgent)
 {
 	account(flow, sk);
-	if (tcp_jiffies32 - flow->reported_at >= (urgent ? URGENT_INTERVAL : INTERVAL))
+	/* A connection that drains may fall silent, and its last word must not be that it is held.
+	 */
+	if (tcp_jiffies32 - flow->reported_at >= (urgent ? URGENT_INTERVAL : INTERVAL) ||
+	    (flow->reported_held && canopy_tcp_limit(sk) == CANOPY_LIMIT_SENDER))
 		record_estats(flow, sk, false);
 }
 

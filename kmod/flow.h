@@ -26,6 +26,7 @@ struct canopy_flow {
 	u32 zero_windows_out;
 	bool peer_window_closed;
 	bool own_window_closed;
+	bool reported_held; /* the last snapshot named a limit other than the sender */
 };
 
 extern struct canopy_store canopy_flows;
@@ -68,6 +69,13 @@ static __always_inline void canopy_flow_used(struct canopy_flow *flow, const str
 	if (unlikely(flow->owner_pid != current->tgid) && in_task() &&
 	    !(current->flags & PF_KTHREAD))
 		canopy_flow_refresh(flow, sk, true);
+}
+
+/* A FIN takes a sequence number, but is no byte. */
+static inline u32 canopy_unread_bytes(const struct sock *sk)
+{
+	return max_t(s32, tcp_sk(sk)->rcv_nxt - tcp_sk(sk)->copied_seq - sock_flag(sk, SOCK_DONE),
+		     0);
 }
 
 /* Fills the fields that CANOPY_ENDPOINTS declares. */

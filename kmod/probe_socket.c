@@ -45,7 +45,7 @@ static void on_read(void *unused, struct sock *sk)
 	if (flow)
 		canopy_record(BULK, tcp_recv, transfer, .flow = flow->id,
 			      .tid = canopy_acting_tid(), .seq = tp->copied_seq,
-			      .bytes = max_t(s32, tp->rcv_nxt - tp->copied_seq, 0));
+			      .bytes = canopy_unread_bytes(sk));
 }
 
 /* @length runs from the TCP header to the end of the packet. */

@@ -72,7 +72,8 @@ static void on_segment(void *unused, PROTO_TCP_PROBE)
 	urgent = track_window(&flow->peer_window_closed, &flow->zero_windows_in,
 			      !header->window && !header->rst);
 	urgent |= track_window(&flow->own_window_closed, &flow->zero_windows_out, !tp->rcv_wnd);
-	if (unlikely(urgent || flow->seen_at != tcp_jiffies32))
+	if (unlikely(urgent || flow->seen_at != tcp_jiffies32 ||
+		     (flow->reported_held && tp->write_seq == tp->snd_nxt)))
 		canopy_estats_tick(flow, sk, urgent);
 }
 

@@ -127,7 +127,8 @@ static size_t place(struct layout *layout)
 /* Optional columns go before any name is cut. */
 static void fit_to_page(struct layout *layout)
 {
-	for (size_t width; (width = place(layout)) > layout->page->width;) {
+	for (size_t width; (width = place(layout)) > layout->page->width &&
+			   !(layout->table->flags & TABLE_WHOLE);) {
 		struct slot *optional = NULL, *widest = NULL;
 
 		vec_for_each(slot, &layout->slots) {

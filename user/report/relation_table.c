@@ -17,6 +17,7 @@ static struct rows *open_relation(struct relation_store *store, const struct rel
 	struct arena *arena = &gatherer->report->arena;
 
 	gatherer->table = report_table(gatherer->report, "rows", NULL, NULL);
+	gatherer->table->flags |= TABLE_WHOLE;
 	gatherer->table->if_empty = "No rows.";
 	for (const struct attribute *attribute = relation->attributes; attribute->name;
 	     attribute++) {

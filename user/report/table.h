@@ -72,6 +72,7 @@ enum table_flag {
 	TABLE_SHOWN_ONLY = 2,
 	TABLE_CARDS = 4, /* each row is shown as a block of titles and values, by group */
 	TABLE_NO_HEADINGS = 8,
+	TABLE_WHOLE = 16, /* no text is shortened, however wide that makes it */
 };
 
 struct table {

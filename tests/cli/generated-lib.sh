@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# generate REQUESTS FILE: a recording of 8 CPUs. Each request has 102 events,
+# among them 40 switches and two 4 KiB reads by a worker, and crosses TCP.
+generate() {
+	[[ -x generator ]] || cc -std=gnu11 -O1 -I"$ROOT/include" -I"$ROOT/user" -o generator \
+		"$ROOT/tests/bench/explain-generate.c" "$ROOT"/build/obj/user/{base,trace}/*.o -lzstd -lxxhash -lm
+	./generator "$1" >"$2"
+}
+
+# odd_spans FILE: one Zipkin request of 1 ms, whose name is $odd.
+odd=$'=a\'); DROP TABLE spans; --"</script>\n\e[31m'
+odd_spans() {
+	jq -n --arg name "$odd" '[{traceId: "0a", id: "01", name: $name, timestamp: 1700000000000001,
+		duration: 1000, localEndpoint: {serviceName: "shop"}, tags: {($name): $name}}]' >"$1"
+}
