@@ -99,7 +99,7 @@ spans() {
 spans 1 0 >calm1.json
 spans 2 0 >calm2.json
 spans 3 50000 >spiky.json
-expect "$silent" calm1.json calm2.json
+expect "$silent" <(cat calm1.json) - <calm2.json
 expect '(.changes[0] | .kind == "cause" and .significant and (.change - 5e7 | fabs) < 1e6) and
 	any(.changes[]; .kind == "request" and .significant)' spiky.json --slow
 expect_failure 1 'no kind of data in common' "$CANOPY" diff calm1.json base

@@ -265,25 +265,6 @@ static void add_requests(struct reading *reading)
 	vec_free(&path);
 }
 
-/* The loader of requests opens its files itself. */
-static struct error *load_again(struct reading *reading, struct source_file **files, size_t count)
-{
-	autofree const char **paths = xcalloc(count, sizeof(*paths));
-	struct error *err = NULL;
-
-	for (size_t i = 0; i < count && !err; i++) {
-		paths[i] = files[i]->name;
-		if (!files[i]->size || !files[i]->fd)
-			err = error_new("%s: save it to a file first", paths[i]);
-	}
-	err = err   ?:
-		      request_input_load(&reading->requests, reading->input->wish.args, paths,
-					 count);
-	while (count--)
-		source_close(files[count]);
-	return err;
-}
-
 static struct error *read_traces(struct reading *reading, struct source_file **files, size_t count)
 {
 	struct report_window *window = &reading->input->window;
@@ -291,7 +272,7 @@ static struct error *read_traces(struct reading *reading, struct source_file **f
 
 	reading->requests.observe = observe;
 	reading->requests.context = reading;
-	err = load_again(reading, files, count);
+	err = request_input_load_files(&reading->requests, reading->input->wish.args, files, count);
 	TRY(error_first(err, finish_hosts(reading)));
 	window->events += reading->requests.window.events;
 	window->lost += reading->requests.window.lost;

@@ -132,12 +132,9 @@ static struct error *read_host(struct request_input *input, const struct args *a
 	return NULL;
 }
 
-static struct error *read_path(struct request_input *input, const struct args *args,
-			       const char *path)
+static struct error *read_file(struct request_input *input, const struct args *args,
+			       struct source_file *file)
 {
-	struct source_file *file;
-
-	TRY(source_open(path, &file));
 	if (file->format && file->format->kind == SOURCE_SPANS)
 		return request_import(input, file);
 	if (!file->format && file->head_size) {
@@ -228,18 +225,16 @@ static void tell_repairs(const struct request_set *set)
 			       set->repairs[repair] == 1 ? "" : "s", repair_texts[repair].meaning);
 }
 
-struct error *request_input_load(struct request_input *input, const struct args *args,
-				 const char *const *paths, size_t count)
+static struct error *start_loading(struct request_input *input, const struct args *args)
 {
-	if (count && args->command)
-		return error_usage("give inputs or a command, not both");
 	if (args_has(args, "port") && args_number(args, "port", 0) - 1 >= UINT16_MAX)
 		return error_usage("--port: a port is from 1 to 65535");
 	input->set.fix_skew = args_has(args, "fix-skew");
-	if (!count)
-		TRY(read_host(input, args, NULL));
-	for (size_t i = 0; i < count; i++)
-		TRY(read_path(input, args, paths[i]));
+	return NULL;
+}
+
+static struct error *finish_loading(struct request_input *input, const struct args *args)
+{
 	finish_paths(input, args);
 	join_imports(input);
 	request_set_finish(&input->set);
@@ -248,6 +243,37 @@ struct error *request_input_load(struct request_input *input, const struct args 
 	TRY(request_select(input, args));
 	tell_repairs(&input->set);
 	return NULL;
+}
+
+struct error *request_input_load(struct request_input *input, const struct args *args,
+				 const char *const *paths, size_t count)
+{
+	if (count && args->command)
+		return error_usage("give inputs or a command, not both");
+	TRY(start_loading(input, args));
+	if (!count)
+		TRY(read_host(input, args, NULL));
+	for (size_t i = 0; i < count; i++) {
+		struct source_file *file;
+
+		TRY(source_open(paths[i], &file));
+		TRY(read_file(input, args, file));
+	}
+	return finish_loading(input, args);
+}
+
+struct error *request_input_load_files(struct request_input *input, const struct args *args,
+				       struct source_file **files, size_t count)
+{
+	struct error *err = start_loading(input, args);
+
+	for (size_t i = 0; i < count; i++) {
+		if (err)
+			source_close(files[i]);
+		else
+			err = read_file(input, args, files[i]);
+	}
+	return err ?: finish_loading(input, args);
 }
 
 /* People have had these as notices. */

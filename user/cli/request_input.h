@@ -42,6 +42,11 @@ struct request_input {
 must_check struct error *request_input_load(struct request_input *input, const struct args *args,
 					    const char *const *paths, size_t count);
 
+/* The same, for a verb that has looked at the files' formats. Takes them all. */
+must_check struct error *request_input_load_files(struct request_input *input,
+						  const struct args *args,
+						  struct source_file **files, size_t count);
+
 /* Gives a report its window, and the table "repairs" for programs. */
 void request_input_describe(const struct request_input *input, struct report *report);
 
