@@ -208,7 +208,7 @@ static struct error *prepare_last(struct query *query, const char *sql, sqlite3_
 		int status = SQLITE_DONE;
 
 		/* One that makes a table must run before the next can be prepared. */
-		if (*last && !sqlite3_stmt_readonly(*last)) {
+		if (*last && (!sqlite3_column_count(*last) || !sqlite3_stmt_readonly(*last))) {
 			while ((status = sqlite3_step(*last)) == SQLITE_ROW)
 				;
 			if (status != SQLITE_DONE)
