@@ -92,7 +92,8 @@ void cause_tally_report(struct cause_tally *tally, struct report *report)
 		{ "where", "where", COLUMN_TEXT },
 		{ "operation", "operation", COLUMN_TEXT, COLUMN_SPARSE | COLUMN_QUIET },
 		{ "via", "via", COLUMN_TEXT, COLUMN_SPARSE | COLUMN_QUIET },
-		{ "culprit", "behind", COLUMN_TEXT, COLUMN_SPARSE | COLUMN_QUIET },
+		{ "culprit", NULL, COLUMN_TEXT, COLUMN_SPARSE | COLUMN_DATA_ONLY },
+		{ "behind", NULL, COLUMN_TEXT, COLUMN_SPARSE | COLUMN_QUIET | COLUMN_SHOWN_ONLY },
 		{ 0 },
 	};
 	struct table *table;
@@ -112,6 +113,9 @@ void cause_tally_report(struct cause_tally *tally, struct report *report)
 		table_text(table, sum->operation);
 		table_text(table, sum->queued ? segment_via_queue : NULL);
 		table_text(table, sum->culprit);
+		table_text(table, sum->culprit && strcmp(sum->culprit, sum->where) != 0 ?
+					  sum->culprit :
+					  NULL);
 	}
 }
 

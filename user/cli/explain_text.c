@@ -101,11 +101,21 @@ static void add_host(struct writer *writer, u32 host)
 		buffer_format(&writer->raw, "%s: ", name);
 }
 
+static bool is_own_doing(const struct segment *segment)
+{
+	const char *tid = segment->culprit + place_program_length(segment->culprit);
+	bool is_interrupt = segment->cause == CAUSE_INTERRUPT; /* its number is no tid */
+
+	return *tid && !is_interrupt && !segment_is_queued(segment) &&
+	       strtoul(tid + 1, NULL, 10) == segment->tid;
+}
+
 static void add_story(struct writer *writer, const struct digest_line *line)
 {
 	const struct segment *segment = &line->segment;
 	const struct span *root = writer->request->root;
 	struct buffer *text = &writer->raw;
+	bool on_disk = segment->cause == CAUSE_DISK_QUEUE || segment->cause == CAUSE_DISK_DEVICE;
 
 	if (segment->host != root->host && segment->host < writer->set->hosts.count &&
 	    writer->set->hosts.count > 1)
@@ -117,11 +127,14 @@ static void add_story(struct writer *writer, const struct digest_line *line)
 		buffer_text(text, segment->where);
 	if (segment->cause == CAUSE_SPAN)
 		buffer_format(text, ": %s", segment->span->name);
+	if (on_disk && segment->detail)
+		buffer_format(text, " %s", segment->detail);
 	if (segment->via)
 		buffer_format(text, " (via %s)", segment->via);
 	if (segment->culprit && strcmp(segment->culprit, segment->where) != 0)
-		buffer_format(text, ", behind %s", segment->culprit);
-	if (segment->detail)
+		buffer_format(text, ", %s %s", is_own_doing(segment) ? "by" : "behind",
+			      segment->culprit);
+	if (!on_disk && segment->detail)
 		buffer_format(text, " %s", segment->detail);
 	if (segment->behind)
 		buffer_format(text, ", busy with %s", segment->behind->root->name);
