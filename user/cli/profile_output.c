@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "cli/profile_input.h"
 #include "output/folded.h"
@@ -23,19 +22,6 @@ static const struct {
 	{ ".folded", FORM_FOLDED }, { ".collapsed", FORM_FOLDED }, { ".txt", FORM_FOLDED },
 	{ ".pprof", FORM_PPROF },   { ".pb.gz", FORM_PPROF },
 };
-
-static struct error *refuse_overwriting_input(const struct args *args, const char *path)
-{
-	struct stat output, input;
-
-	if (stat(path, &output) || !S_ISREG(output.st_mode))
-		return NULL;
-	vec_for_each(name, &args->inputs)
-		if (!stat(*name, &input) && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
-			return error_usage("%s is an input, and would be overwritten", path);
-	return NULL;
-}
 
 struct error *profile_output_form(const struct args *args, enum profile_form *form)
 {
@@ -65,7 +51,7 @@ struct error *profile_output_form(const struct args *args, enum profile_form *fo
 	if (*form && (!path || !strcmp(path, "-")) &&
 	    (args_has(args, "json") || args_has(args, "csv")))
 		return error_usage("only one thing can go to standard output: name a file with -o");
-	return path ? refuse_overwriting_input(args, path) : NULL;
+	return path ? args_check_output(args, path) : NULL;
 }
 
 /* A clock's samples are written as counts, which is what other tools expect. */
