@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# stack-processes, with a thousand short runs.
+# tier: full
+# timeout: 400
+# shellcheck shell=bash source=tests/system/stack-processes.sh
+STACK_RUNS=1000
+. "$ROOT/tests/system/stack-processes.sh"
