@@ -99,7 +99,7 @@ static struct error *read_host(struct request_input *input, const struct args *a
 	const struct input_needs needs = {
 		.events = args->command ? INPUT_COMMAND_EVENTS : INPUT_RECORD_EVENTS,
 		.stack_bytes = args->command ? INPUT_STACK_BYTES : 0,
-		.rewind = !file,
+		.rewind = !file || input->rewind,
 	};
 	struct input *source = xcalloc(1, sizeof(*source));
 	u32 host = input->hosts.count;

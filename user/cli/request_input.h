@@ -23,6 +23,7 @@ struct request_input {
 	/* A verb may set these before loading. */
 	bool threads_are_requests; /* --tid makes a request of a thread, instead of filtering */
 	bool with_stacks; /* paths will be asked for with their stacks */
+	bool rewind; /* pipes go through a temporary file, so every window is known at once */
 	void (*observe)(u32 host, struct input *input, const struct event *event, void *context);
 	void *context;
 

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/survey.h"
+#include "base/notice.h"
+#include "cli/host_walk.h"
+#include "cli/stack_options.h"
+#include "output/dossier.h"
+
+#define MOST_WARNINGS 30
+
+static const struct option_spec report_options[] = {
+	{ "output", 'o', OPTION_TEXT, "FILE", "the page to write" },
+	{ "title", 0, OPTION_TEXT, "TEXT", "its heading (default: the inputs' names)" },
+	{ "postmortem", 0, OPTION_FLAG, NULL, "add the state at the end, as for a dump" },
+	{ 0 },
+};
+
+struct reporter {
+	const struct args *args;
+	struct dossier dossier;
+	struct survey *survey;
+	void (*listener)(enum notice_kind kind, const char *text);
+};
+
+/* A notice has no context to carry it. */
+static struct reporter *listening;
+
+/* Whoever is sent the page did not see the terminal. */
+static void keep_notice(enum notice_kind kind, const char *text)
+{
+	struct dossier *dossier = &listening->dossier;
+	bool known = intern_find(&dossier->texts, text, strlen(text));
+
+	if (kind != NOTICE_PROGRESS && !known && dossier->warnings.count < MOST_WARNINGS)
+		vec_push(&dossier->warnings, intern_text(&dossier->texts, text));
+	listening->listener(kind, text);
+}
+
+static void begin_host(void *context, u32 host, struct input *input, struct stacks *stacks)
+{
+	struct reporter *reporter = context;
+
+	reporter->survey = survey_new(&reporter->dossier, input->trace, &input->filter, stacks,
+				      reporter->args->inputs.count);
+}
+
+static void feed_event(void *context, const struct event *event)
+{
+	survey_feed(((struct reporter *)context)->survey, event);
+}
+
+static void end_host(void *context, struct input *input)
+{
+	survey_finish(((struct reporter *)context)->survey);
+}
+
+static struct error *add_postmortem(struct reporter *reporter, u32 host, struct trace *trace)
+{
+	const struct trace_info *info = trace_info(trace);
+	struct stacks *stacks;
+	struct error *err;
+
+	if (info->origin != TRACE_DUMP && info->origin != TRACE_OOPS && !info->oops_ns &&
+	    !args_has(reporter->args, "postmortem"))
+		return NULL;
+	TRY(stacks_from_args(&stacks, reporter->args, trace, false));
+	err = survey_postmortem(&reporter->dossier, host, trace, stacks);
+	stacks_free(stacks);
+	return err;
+}
+
+static struct error *gather(struct reporter *reporter)
+{
+	scoped(request_input_free) struct request_input input = { .rewind = true };
+	struct host_walk walk = { reporter, true, begin_host, feed_event, end_host };
+	struct dossier *dossier = &reporter->dossier;
+	const struct args *args = reporter->args;
+
+	TRY(host_walk_load(&walk, &input, args, args->inputs.items, args->inputs.count));
+	if (!input.hosts.count || input.unfiltered)
+		TRY(request_input_require(&input));
+	if (!input.hosts.count)
+		vec_push(&dossier->hosts,
+			 (struct dossier_host){ "", "", 0, input.window.start_ns, input.window });
+	if (input.set.requests.count) {
+		struct section *section = dossier_add(dossier, SECTION_REQUESTS, 0);
+
+		request_input_describe(&input, &section->report);
+		survey_requests(section, &input.set);
+	}
+	for (u32 host = 0; host < input.hosts.count; host++)
+		TRY(add_postmortem(reporter, host, input.hosts.items[host]->trace));
+	dossier_arrange(dossier);
+	survey_findings(dossier);
+	return NULL;
+}
+
+static const char *title_of(struct dossier *dossier, const struct args *args)
+{
+	scoped(buffer_free) struct buffer title = { 0 };
+
+	vec_for_each(path, &args->inputs)
+		buffer_format(&title, "%s%s", title.size ? ", " : "",
+			      strcmp(*path, "-") ? basename(*path) : "standard input");
+	return intern_text(&dossier->texts, args_text(args, "title", buffer_string(&title)));
+}
+
+static struct error *write_page(const struct dossier *dossier, const char *path)
+{
+	struct sink out;
+
+	TRY(sink_open(&out, path, 0600));
+	dossier_write_html(&out, dossier);
+	return sink_close(&out);
+}
+
+static struct error *run_report(const struct args *args)
+{
+	struct reporter reporter = { args, .listener = notice_listener };
+	const char *path = args_text(args, "output", NULL);
+	struct error *err;
+
+	if (!path)
+		return error_usage("report needs -o FILE.html");
+	TRY(args_check_output(args, path));
+	reporter.dossier.title = title_of(&reporter.dossier, args);
+	listening = &reporter;
+	notice_listener = keep_notice;
+	err = gather(&reporter);
+	notice_listener = reporter.listener;
+	listening = NULL;
+	err = err ?: write_page(&reporter.dossier, path);
+	if (!err)
+		vec_for_each(finding, &reporter.dossier.findings)
+			notice(NOTICE_INFO, "%s", finding->text);
+	dossier_free(&reporter.dossier);
+	return err;
+}
+
+static const struct verb report_verb = {
+	.name = "report",
+	.section = VERB_EXPLORE,
+	.rank = 30,
+	.usage = "INPUT... -o FILE.html",
+	.summary = "one offline page of findings and their evidence, to attach to a bug",
+	.details = "An INPUT is a recording, a crash dump, /dev/canopy or a file of spans.\n"
+		   "\n"
+		   "  canopy-read report busy.canopy -o busy.html\n"
+		   "  canopy-read report web.canopy db.canopy spans.json -o incident.html\n",
+	.options = { report_options, time_options, task_options, request_options, stack_options,
+		     source_options },
+	.min_inputs = 1,
+	.max_inputs = VERB_ANY_INPUTS,
+	.run = run_report,
+};
+VERB(report_verb);
