@@ -92,7 +92,7 @@ static char *path_within_file_system(const struct dentry *dentry, char *start, c
 {
 	*--end = '\0';
 	rcu_read_lock();
-	for (; !IS_ROOT(dentry); dentry = READ_ONCE(dentry->d_parent)) {
+	do {
 		/* A rename can leave the length and the name at odds. */
 		u32 length = READ_ONCE(dentry->d_name.len);
 
@@ -101,7 +101,8 @@ static char *path_within_file_system(const struct dentry *dentry, char *start, c
 			break;
 		end -= length + 1;
 		*end = '/';
-	}
+		dentry = READ_ONCE(dentry->d_parent);
+	} while (!IS_ROOT(dentry));
 	rcu_read_unlock();
 	return end;
 }
@@ -113,7 +114,7 @@ static void read_path(struct file *source, struct canopy_file_entry *file)
 	size_t length;
 
 	/* On PREEMPT_RT, d_path() sleeps if it meets a rename or a mount. */
-	if (!IS_ENABLED(CONFIG_PREEMPT_RT) || (path->dentry->d_op && path->dentry->d_op->d_dname))
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
 		text = d_path(path, file->path, PATH_SIZE);
 	if (IS_ERR(text)) {
 		text = path_within_file_system(path->dentry, file->path, end);

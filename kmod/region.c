@@ -18,6 +18,7 @@ static DEFINE_MUTEX(directory_lock);
 static struct canopy_region *directory;
 static void **memories; /* of each entry in the directory */
 static unsigned int most_regions;
+static unsigned long pages_held;
 
 static const struct canopy_schema_row schema[] = { CANOPY_EVENTS(CANOPY_EVENT_ROWS)
 							   CANOPY_TABLES(CANOPY_TABLE_ROWS){} };
@@ -33,12 +34,14 @@ static void *allocate(struct canopy_region *region, int node)
 	void *memory;
 
 	/* vzalloc_node() would try the OOM killer first. */
-	if (pages + lists > si_mem_available() / 2)
+	if (pages + lists > si_mem_available() / 2 ||
+	    pages_held + pages + lists > totalram_pages() / 2)
 		return NULL;
 	memory = vzalloc_node((pages + lists) * PAGE_SIZE, node);
 	if (!memory)
 		return NULL;
 
+	pages_held += pages + lists;
 	region->size = pages * PAGE_SIZE;
 	for (page = 0; page < pages; page++) {
 		if (page % FRAMES_PER_LIST == 0) {

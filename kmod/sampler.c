@@ -153,8 +153,7 @@ int canopy_sampler_add(const struct canopy_sampling *sampling, struct canopy_ref
 {
 	enum canopy_counter id;
 
-	if ((sampling->counters & CLOCKS) == BIT(CANOPY_COUNTER_BEST) &&
-	    best_clock != CANOPY_COUNTER_CPU_CLOCK)
+	if ((sampling->counters & BIT(CANOPY_COUNTER_BEST)) && !best_clock)
 		best_clock = set_everywhere(CANOPY_COUNTER_CYCLES, sampling->hz) ?
 				     CANOPY_COUNTER_CPU_CLOCK :
 				     CANOPY_COUNTER_CYCLES;
