@@ -25,7 +25,7 @@ dmsetup create plain --noudevsync --table '0 65536 linear /dev/nullb0 0'
 dmsetup mknodes
 load_canopy events=none
 
-start stalls --when 'io>3s or log~never' --before 1h --after 100ms
+start stalls --when 'io>3s or mark~never' --before 1h --after 100ms
 read_blocks 2000
 dmsetup suspend --noudevsync plain
 read_blocks 1 &
