@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "analysis/diff.h"
+#include "analysis/top.h"
+#include "base/date.h"
+#include "base/directory.h"
+#include "cli/fleet.h"
+#include "cli/show.h"
+#include "output/calendar.h"
+
+#define FUNCTION_ROWS 15
+#define CHANGE_ROWS 12
+
+/* With fewer days, how they differ from one another is hardly known. */
+#define FEWEST_RUNS 3
+
+static struct error *load(const struct fleet *fleet, const struct history_choice *choice,
+			  bool by_day, struct history_profiles *profiles)
+{
+	bool any = false;
+
+	TRY(history_profiles(fleet->store, choice, by_day, profiles));
+	if (!profiles->days.count)
+		return fleet_nothing(fleet, choice, "samples");
+	vec_for_each(day, &profiles->days) {
+		profile_filter_apply(&fleet->filter, &day->profile);
+		any |= day->profile.samples.count > 0;
+	}
+	return any ? NULL : error_new("the filters leave no stack");
+}
+
+static struct profile take_profile(struct history_day *day)
+{
+	struct profile profile = day->profile;
+
+	day->profile = (struct profile){ 0 };
+	return profile;
+}
+
+struct error *fleet_flame(struct fleet *fleet)
+{
+	const struct args *args = fleet->args;
+	scoped(history_profiles_free) struct history_profiles profiles = { 0 };
+	scoped(profile_input_free) struct profile_input input = { 0 };
+	scoped(report_free) struct report report = { "Profile" };
+	autofree char *words = fleet_describe(&fleet->choice);
+	enum profile_form form;
+
+	TRY(profile_output_form(args, &form));
+	if (form && (args_has(args, "json") || args_has(args, "csv")))
+		return error_usage("--json and --csv are for the table of functions, not for -o");
+	TRY(load(fleet, &fleet->choice, false, &profiles));
+	input.profile = take_profile(profiles.days.items);
+	top_summarise(&input.profile, &report);
+	if (!form) {
+		top_functions(&input.profile, args_number(args, "top", FUNCTION_ROWS), &report);
+		return fleet_show(fleet, &report);
+	}
+	TRY(fleet_note_loss(fleet, &fleet->choice, &report));
+	return profile_output(args, &input,
+			      &(struct flame_graph){ &input.profile,
+						     args_text(args, "title", words),
+						     .report = &report });
+}
+
+static struct error *write_day(const char *directory, const char *title, struct history_day *day)
+{
+	struct short_text date = format_date(day->day * DAY_S, "%F");
+	autofree char *path = xformat("%s/%s.html", directory, date.text);
+	autofree char *heading = xformat("%s: %s", date.text, title);
+	scoped(report_free) struct report report = { 0 };
+	struct sink out;
+
+	top_summarise(&day->profile, &report);
+	TRY(sink_open(&out, path, 0666));
+	flame_write_html(&out, &(struct flame_graph){ &day->profile, heading, .report = &report });
+	return sink_close(&out);
+}
+
+struct error *fleet_calendar(struct fleet *fleet)
+{
+	const char *directory = args_text(fleet->args, "output", "-");
+	scoped(history_profiles_free) struct history_profiles profiles = { 0 };
+	scoped(report_free) struct report report = { 0 };
+	autofree char *words = fleet_describe(&fleet->choice);
+	autofree char *path = xformat("%s/index.html", directory);
+	autofree struct calendar_day *days = NULL;
+	struct calendar calendar = { args_text(fleet->args, "title", words), &report };
+	struct sink out;
+
+	if (!strcmp(directory, "-"))
+		return error_usage("a calendar is a directory of pages: name it with -o");
+	TRY(load(fleet, &fleet->choice, true, &profiles));
+	TRY(fleet_note_loss(fleet, &fleet->choice, &report));
+	TRY(directory_make(directory, 0777));
+	calendar.days = days = xcalloc(profiles.days.count, sizeof(*days));
+	vec_for_each(day, &profiles.days) {
+		if (!day->profile.samples.count)
+			continue;
+		days[calendar.count++] = (struct calendar_day){ day->day * DAY_S, &day->profile };
+		TRY(write_day(directory, calendar.title, day));
+	}
+	TRY(sink_open(&out, path, 0666));
+	calendar_write(&out, &calendar);
+	return sink_close(&out);
+}
+
+struct side {
+	struct history_choice choice;
+	struct profile_selection selection;
+	struct history_profiles profiles;
+	char *name;
+};
+
+struct comparison {
+	struct side of[2];
+	struct diff_side sides[2];
+	bool by_day; /* each day is a run */
+};
+
+static void comparison_free(struct comparison *comparison)
+{
+	for (int i = 0; i < 2; i++) {
+		profile_selection_free(&comparison->of[i].selection);
+		history_profiles_free(&comparison->of[i].profiles);
+		free(comparison->of[i].name);
+		diff_side_free(&comparison->sides[i]);
+	}
+}
+
+static struct error *shift_back(struct history_choice *choice, u64 ns)
+{
+	s64 seconds = (s64)(ns / NS_PER_S);
+
+	if (!choice->since)
+		return error_usage("--against needs a period: give --since");
+	if (!seconds || seconds % HOUR_S || seconds >= choice->since)
+		return error_usage("--against must be a whole number of hours, such as 7d");
+	if (choice->until - choice->since > seconds)
+		return error_usage(
+			"--against is shorter than the period, so the sides would overlap");
+	choice->until = choice->until ? choice->until - seconds : choice->since;
+	choice->since -= seconds;
+	return NULL;
+}
+
+static struct error *parse_sides(const struct fleet *fleet, struct side of[2])
+{
+	static const char *const options[] = { "before-where", "after-where" };
+	const struct args *args = fleet->args;
+	int given = args_has(args, options[1]);
+	const struct label_test *test;
+	const char *text;
+
+	for (int side = 0; side < 2; side++) {
+		of[side].choice = fleet->choice;
+		of[side].choice.where[1] = &of[side].selection;
+		for (size_t i = 0; (text = args_nth(args, options[side], i)); i++)
+			TRY(error_wrap(
+				fleet_parse_test(&of[side].choice, &of[side].selection, text),
+				"--%s", options[side]));
+	}
+	if (args_has(args, "against"))
+		return shift_back(&of[0].choice, args_number(args, "against", 0));
+	if (!args_has(args, options[given]))
+		return error_usage(
+			"say what to compare: --against, or --before-where and --after-where");
+	if (args_has(args, options[!given]))
+		return NULL;
+	/* The side that is not described is the rest. */
+	test = of[given].selection.tests.items;
+	if (!test || args_nth(args, options[given], 1))
+		return error_usage("give --%s too", options[!given]);
+	profile_selection_add(&of[!given].selection, test->key, test->value, !test->negated);
+	return NULL;
+}
+
+static struct error *make_runs(struct comparison *comparison, int side)
+{
+	struct diff_side *to = &comparison->sides[side];
+
+	vec_for_each(day, &comparison->of[side].profiles.days) {
+		if (comparison->by_day || !to->runs.count)
+			vec_add(&to->runs)->profile = take_profile(day);
+		else
+			TRY(profile_merge(&to->runs.items[0].profile, &day->profile));
+	}
+	return NULL;
+}
+
+struct latencies {
+	struct comparison *comparison;
+	int side;
+	double thinning; /* what counts are divided by */
+};
+
+/* A run's counts are 32 bits wide, and a fleet's are not. */
+#define MOST_LATENCIES 1e9
+
+static void take_latency(void *context, const struct datum *row)
+{
+	const struct latencies *latencies = context;
+	struct comparison *comparison = latencies->comparison;
+	const struct history_profiles *profiles = &comparison->of[latencies->side].profiles;
+	const char *metric = row[1].text;
+	size_t run = 0;
+
+	while (comparison->by_day && run < profiles->days.count &&
+	       profiles->days.items[run].day != row[0].integer)
+		run++;
+	if (run < profiles->days.count &&
+	    (!strcmp(metric, BATCH_IO) || !strcmp(metric, BATCH_RUN_QUEUE)))
+		diff_add_latency(&comparison->sides[latencies->side].runs.items[run],
+				 strcmp(metric, BATCH_IO) ? DIFF_RUN_QUEUE : DIFF_IO, metric,
+				 row[2].integer,
+				 (u32)ceil((double)row[3].integer / latencies->thinning));
+}
+
+static void take_most(void *context, const struct datum *row)
+{
+	double *thinning = context;
+
+	*thinning = fmax(*thinning, (double)row->integer / MOST_LATENCIES);
+}
+
+static struct error *add_latencies(const struct fleet *fleet, struct comparison *comparison,
+				   int side)
+{
+	static const struct history_query totals = { BATCH_LATENCIES, "sum(seen)", "i",
+						     "GROUP BY metric" };
+	static const struct history_query buckets = {
+		BATCH_LATENCIES, "day, metric, ns, sum(seen)", "itii",
+		"GROUP BY day, metric, ns ORDER BY day, metric, ns"
+	};
+	const struct history_choice *choice = &comparison->of[side].choice;
+	struct latencies latencies = { comparison, side };
+
+	TRY(history_select(fleet->store, choice, &totals, take_most, &latencies.thinning));
+	if (!latencies.thinning)
+		return NULL;
+	latencies.thinning = fmax(latencies.thinning, 1);
+	return history_select(fleet->store, choice, &buckets, take_latency, &latencies);
+}
+
+static struct error *load_sides(const struct fleet *fleet, struct comparison *comparison)
+{
+	struct side *of = comparison->of;
+
+	TRY(load(fleet, &of[1].choice, true, &of[1].profiles));
+	of[0].choice.event = of[1].profiles.days.items[0].profile.event;
+	if (!*of[0].choice.event)
+		of[0].choice.event = "samples";
+	TRY(load(fleet, &of[0].choice, true, &of[0].profiles));
+	of[0].choice.event = NULL;
+	comparison->by_day =
+		min_of(of[0].profiles.days.count, of[1].profiles.days.count) >= FEWEST_RUNS;
+	for (int side = 0; side < 2; side++) {
+		comparison->sides[side].name = of[side].name = fleet_describe(&of[side].choice);
+		TRY(make_runs(comparison, side));
+		TRY(add_latencies(fleet, comparison, side));
+	}
+	return NULL;
+}
+
+struct error *fleet_diff(struct fleet *fleet)
+{
+	const struct args *args = fleet->args;
+	scoped(comparison_free) struct comparison comparison = { 0 };
+	scoped(profile_input_free) struct profile_input pair = { 0 };
+	scoped(report_free) struct report report = { "Comparison" };
+	scoped(diff_free) struct diff diff = { 0 };
+	const struct diff_side *sides = comparison.sides;
+	enum profile_form form;
+
+	fleet->filter.merge_generated = true;
+	TRY(profile_output_form(args, &form));
+	TRY(parse_sides(fleet, comparison.of));
+	TRY(load_sides(fleet, &comparison));
+	TRY(diff_compare(sides, &(struct diff_options){ DIFF_PER_SHARE }, &diff));
+	diff_report(sides, &diff, args_number(args, "top", CHANGE_ROWS), &report);
+	report_note(&report,
+		    comparison.by_day ?
+			    "Each day is a run, so changes are judged against how days differ." :
+			    "A side has under three days, so each side is one run.");
+	for (int side = 0; side < 2; side++)
+		TRY(fleet_note_loss(fleet, &comparison.of[side].choice, &report));
+	if (form) {
+		diff_pair(sides, diff.basis, &pair.profile);
+		TRY(profile_output(args, &pair,
+				   &(struct flame_graph){ &pair.profile,
+							  args_text(args, "title", "What changed"),
+							  { sides[0].name, sides[1].name },
+							  &report }));
+	}
+	return form && !strcmp(args_text(args, "output", "-"), "-") ? NULL :
+								      show_report(args, &report);
+}

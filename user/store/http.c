@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "store/http.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdio.h>
+#include <zlib.h>
+
+#include "base/units.h"
+
+#define MOST_QUOTED 400
+#define GZIP_WINDOW (MAX_WBITS + 16)
+
+struct http {
+	CURL *curl;
+	char message[CURL_ERROR_SIZE];
+};
+
+static struct error *read_credentials(CURL *curl, const char *path)
+{
+	FILE *file = fopen(path, "re");
+	char line[4096] = "", *user = line, *colon;
+
+	if (!file)
+		return error_system(errno, "cannot read the credentials in %s", path);
+	if (!fgets(line, sizeof(line), file))
+		*line = '\0';
+	fclose(file);
+	line[strcspn(line, "\r\n")] = '\0';
+	if (!strncmp(line, "\xef\xbb\xbf", 3))
+		user += 3;
+	colon = strchr(user, ':');
+	if (!colon)
+		return error_new("%s: the first line must be USER:PASSWORD", path);
+	*colon = '\0';
+	curl_easy_setopt(curl, CURLOPT_USERNAME, user);
+	curl_easy_setopt(curl, CURLOPT_PASSWORD, colon + 1);
+	return NULL;
+}
+
+static size_t keep_reply(char *bytes, size_t size, size_t count, void *reply)
+{
+	buffer_add(reply, bytes, size * count);
+	return size * count;
+}
+
+struct error *http_open(struct http **http, const struct store_options *options, u64 timeout_ns)
+{
+	const char *user = getenv("CANOPY_STORE_USER"), *password = getenv("CANOPY_STORE_PASSWORD");
+	CURL *curl = curl_easy_init();
+
+	*http = xcalloc(1, sizeof(**http));
+	(*http)->curl = curl;
+	if (!curl)
+		return error_new("libcurl cannot start");
+	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, (*http)->message);
+	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_USERAGENT, "canopy-read");
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / NS_PER_MS ?: 1));
+	if (options->ca_file)
+		curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
+	if (options->credentials)
+		return read_credentials(curl, options->credentials);
+	if (user || password) {
+		curl_easy_setopt(curl, CURLOPT_USERNAME, user ?: "default");
+		curl_easy_setopt(curl, CURLOPT_PASSWORD, password ?: "");
+	}
+	return NULL;
+}
+
+void http_close(struct http *http)
+{
+	if (http)
+		curl_easy_cleanup(http->curl);
+	free(http);
+}
+
+void http_add_escaped(struct buffer *url, const char *text)
+{
+	for (; *text; text++)
+		buffer_format(url, isascii(*text) && isalnum(*text) ? "%c" : "%%%02X", (u8)*text);
+}
+
+static struct error *gzip(const struct buffer *plain, struct buffer *packed)
+{
+	z_stream stream = { .next_in = (u8 *)plain->bytes, .avail_in = plain->size };
+	int status =
+		deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, 8, Z_DEFAULT_STRATEGY);
+
+	if (status == Z_OK) {
+		stream.avail_out = deflateBound(&stream, plain->size);
+		stream.next_out = (u8 *)buffer_reserve(packed, stream.avail_out);
+		status = deflate(&stream, Z_FINISH);
+		packed->size = stream.total_out;
+		deflateEnd(&stream);
+	}
+	return status == Z_STREAM_END ? NULL : error_new("cannot compress: %s", zError(status));
+}
+
+struct error *http_post(struct http *http, const char *url, const struct buffer *body,
+			bool compress, struct buffer *reply)
+{
+	static struct curl_slist binary = { "Content-Type: application/octet-stream" };
+	static struct curl_slist plain = { "Expect:", &binary };
+	static struct curl_slist gzipped = { "Content-Encoding: gzip", &plain };
+	scoped(buffer_free) struct buffer packed = { 0 };
+	CURLcode result;
+	long status = 0;
+
+	if (compress) {
+		TRY(gzip(body, &packed));
+		body = &packed;
+	}
+	curl_easy_setopt(http->curl, CURLOPT_URL, url);
+	curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER, compress ? &gzipped : &plain);
+	curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body->bytes);
+	curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
+	curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, reply);
+	*http->message = '\0';
+	result = curl_easy_perform(http->curl);
+	if (result)
+		return error_new("%s", *http->message ? http->message : curl_easy_strerror(result));
+	curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
+	if (status == 200)
+		return NULL;
+	buffer_string(reply);
+	return error_new("HTTP %ld: %.*s", status,
+			 (int)min_of(strcspn(reply->bytes, "\r\n"), MOST_QUOTED), reply->bytes);
+}
