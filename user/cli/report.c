@@ -76,8 +76,11 @@ static struct error *gather(struct reporter *reporter)
 	const struct args *args = reporter->args;
 
 	TRY(host_walk_load(&walk, &input, args, args->inputs.items, args->inputs.count));
-	if (!input.hosts.count || input.unfiltered)
+	if (!input.hosts.count)
 		TRY(request_input_require(&input));
+	else if (input.unfiltered && !input.set.requests.count)
+		notice(NOTICE_WARNING, "of %zu requests, none matches the options",
+		       input.unfiltered);
 	if (!input.hosts.count)
 		vec_push(&dossier->hosts,
 			 (struct dossier_host){ "", "", 0, input.window.start_ns, input.window });

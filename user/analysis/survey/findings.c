@@ -4,12 +4,14 @@
 #include <stdio.h>
 
 #include "analysis/survey.h"
+#include "analysis/top.h"
 #include "base/units.h"
 #include "model/request_path.h"
 
 #define MOST_FINDINGS 12
 #define TAILS_TOLD 3
 #define SATURATED 0.9
+#define MOSTLY 0.5
 #define STUCK_NS NS_PER_S
 
 /* A row of evidence. A table or a row that is not there has only unknown cells. */
@@ -84,35 +86,44 @@ printf_like(3, 4) static struct finding *find(struct row row, u64 weight_ns, con
 	return finding;
 }
 
-/* What follows an amount of time, for a row with a cause, a place and perhaps a culprit. */
-static char *spent(struct row row)
+/*
+ * What follows "spent 5 ms", for a row with a cause, a place and perhaps a culprit. With
+ * @mostly the amount is of the cause, and the place only has the largest part.
+ */
+static char *spent(struct row row, bool mostly)
 {
-	static const char *const phrases[CAUSES] = {
-		[CAUSE_RUNNING] = "running in",
-		[CAUSE_RUNNABLE] = "waiting for a CPU in",
-		[CAUSE_THROTTLED] = "out of CPU quota in",
-		[CAUSE_INTERRUPT] = "lost to interrupts in",
-		[CAUSE_DISK_QUEUE] = "in the queue of",
-		[CAUSE_DISK_DEVICE] = "inside the disk",
-		[CAUSE_TIMER] = "asleep on a timer in",
-		[CAUSE_NETWORK] = "waiting for the network on",
-		[CAUSE_RETRANSMIT] = "waiting for a retransmission on",
-		[CAUSE_RECEIVE_WINDOW] = "held by the receiver's window on",
-		[CAUSE_CONGESTION] = "held by congestion on",
-		[CAUSE_SPAN] = "in",
-		[CAUSE_UNKNOWN] = "for no known cause in",
+	static const char *const phrases[CAUSES][2] = {
+		[CAUSE_RUNNING] = { "running", "in" },
+		[CAUSE_RUNNABLE] = { "waiting for a CPU", "in" },
+		[CAUSE_THROTTLED] = { "out of CPU quota", "in" },
+		[CAUSE_INTERRUPT] = { "interrupted", "in" },
+		[CAUSE_DISK_QUEUE] = { "in a disk's queue", "on" },
+		[CAUSE_DISK_DEVICE] = { "inside a disk", "on" },
+		[CAUSE_TIMER] = { "asleep on a timer", "in" },
+		[CAUSE_NETWORK] = { "waiting for the network", "on" },
+		[CAUSE_RETRANSMIT] = { "waiting for a retransmission", "on" },
+		[CAUSE_RECEIVE_WINDOW] = { "held by the receiver's window", "on" },
+		[CAUSE_CONGESTION] = { "held by congestion", "on" },
+		[CAUSE_SPAN] = { "", "in" },
+		[CAUSE_UNKNOWN] = { "for no known cause", "in" },
 	};
 	const char *where = text_of(row, "where"), *culprit = text_of(row, "culprit");
 	const char *operation = text_of(row, "operation");
-	bool behind = *culprit && strcmp(culprit, where) != 0;
+	struct buffer text = { 0 };
 	enum cause cause = 0;
 
 	while (cause < CAUSE_UNKNOWN && strcmp(cause_names[cause], text_of(row, "cause")) != 0)
 		cause++;
-	return xformat("%s%s %.160s%s%.160s%s%.160s",
-		       *text_of(row, "via") ? "queued for a thread that was " : "", phrases[cause],
-		       where, *operation ? ": " : "", operation, behind ? ", behind " : "",
-		       behind ? culprit : "");
+	if (*text_of(row, "via"))
+		buffer_text(&text, "queued for a thread that was ");
+	if (cause != CAUSE_SPAN)
+		buffer_format(&text, mostly ? "%s, above all " : "%s ", phrases[cause][0]);
+	buffer_format(&text, "%s %.160s", phrases[cause][1], where);
+	if (*operation)
+		buffer_format(&text, ": %.160s", operation);
+	if (*culprit && strcmp(culprit, where) != 0)
+		buffer_format(&text, ", behind %.160s", culprit);
+	return buffer_string(&text);
 }
 
 static void of_postmortem(struct row section)
@@ -143,9 +154,9 @@ static void of_requests(struct row section)
 	unsigned int told = 0;
 
 	if (exists(chief)) {
-		autofree char *how = spent(chief);
+		autofree char *how = spent(chief, false);
 
-		find(slowest, weight_ns, "The %s, %s, took %s%s, of which %s %s.",
+		find(slowest, weight_ns, "The %s, %s, took %s%s and spent %s %s.",
 		     strcmp(text_of(slowest, "why"), "the command") ? "slowest request" : "command",
 		     text_of(slowest, "name"), at_least(slowest, "partial"),
 		     time_of(slowest, "duration_ns"), time_of(chief, "total_ns"), how);
@@ -157,7 +168,7 @@ static void of_requests(struct row section)
 
 		if (!number_of(group, "slow") || !exists(tail))
 			continue;
-		how = spent(tail);
+		how = spent(tail, true);
 		told++;
 		find(group, weight_ns,
 		     "%" PRIu64 " of %" PRIu64 " %.160s requests took over %s, against a median "
@@ -167,11 +178,11 @@ static void of_requests(struct row section)
 		     time_of(tail, "excess_ns"), how);
 	}
 	if (count > 1 && exists(culprit)) {
-		autofree char *how = spent(culprit);
+		autofree char *how = spent(culprit, false);
 
 		find(culprit, weight_ns / 2,
 		     "Over all %" PRIu64
-		     " requests, the largest part of the time (%.1f%%) was spent %s.",
+		     " requests, the largest single share of time, %.1f%%, was spent %s.",
 		     count, 100 * share_of(culprit, "share"), how);
 	}
 }
@@ -215,22 +226,56 @@ static void of_disks(struct row section)
 				->grave = true;
 }
 
+/* Of the connections that were mostly held back in this way, the one that sent most. */
+static void of_limit(struct row section, const char *key, const char *by)
+{
+	struct row largest = { 0 };
+
+	for (struct row flow = first_of(section, "flows"); exists(flow); flow.index++)
+		if (share_of(flow, key) >= MOSTLY &&
+		    number_of(flow, "bytes_sent") > number_of(largest, "bytes_sent"))
+			largest = flow;
+	if (exists(largest))
+		find(largest, 0,
+		     "The connection %s sent %s, held back by %s for %.0f%% of its time.",
+		     text_of(largest, "flow"), format_size(number_of(largest, "bytes_sent")).text,
+		     by, 100 * share_of(largest, key));
+}
+
 static void of_flows(struct row section)
 {
 	struct row stall = first_of(section, "outliers"), worst = first_of(section, "flows");
 
 	if (exists(stall))
 		find(stall, number_of(stall, "duration_ns"),
-		     "The connection %s lost %s%s (%s)%s%s.", text_of(stall, "flow"),
-		     at_least(stall, "at_least"), time_of(stall, "duration_ns"),
-		     text_of(stall, "kind"), *text_of(stall, "reason") ? ": " : "",
-		     text_of(stall, "reason"));
+		     "The longest delay on a connection was on %s, %s%s (%s)%s%s.",
+		     text_of(stall, "flow"), at_least(stall, "at_least"),
+		     time_of(stall, "duration_ns"), text_of(stall, "kind"),
+		     *text_of(stall, "reason") ? ": " : "", text_of(stall, "reason"));
 	for (struct row flow = worst; exists(flow); flow.index++)
 		if (number_of(flow, "retransmits") > number_of(worst, "retransmits"))
 			worst = flow;
 	if (number_of(worst, "retransmits"))
 		find(worst, 0, "The connection %s retransmitted most: %" PRIu64 " of its segments.",
 		     text_of(worst, "flow"), number_of(worst, "retransmits"));
+	of_limit(section, "limited.receiver", "the receiver's window");
+	of_limit(section, "limited.congestion", "congestion control");
+}
+
+static void of_profile(struct row section)
+{
+	const struct profile *profile = &section.section->profile;
+	autofree struct profile_sum *stacks = profile_stack_sums(profile);
+	autofree struct function_sums *sums = top_function_sums(profile, stacks);
+	struct profile_sum total = profile_total(profile);
+	u32 hottest = 0;
+
+	for (u32 i = 1; i < profile_frame_count(profile); i++)
+		hottest = sums[i].self.weight > sums[hottest].self.weight ? i : hottest;
+	if (total.weight > 0 && profile_frame_kind(profile, hottest) < PROFILE_PROCESS)
+		find(section, 0, "On the CPU, %.160s itself took most: %.1f%%, over %.0f samples.",
+		     profile_frame_name(profile, hottest),
+		     100 * sums[hottest].self.weight / total.weight, total.count);
 }
 
 static bool comes_before(const struct finding *a, const struct finding *b)
@@ -243,7 +288,7 @@ void survey_findings(struct dossier *dossier)
 	static void (*const finders[SECTION_KINDS])(struct row section) = {
 		[SECTION_POSTMORTEM] = of_postmortem, [SECTION_REQUESTS] = of_requests,
 		[SECTION_SCHED] = of_sched,	      [SECTION_DISKS] = of_disks,
-		[SECTION_FLOWS] = of_flows,
+		[SECTION_FLOWS] = of_flows,	      [SECTION_ON_CPU] = of_profile,
 	};
 	struct finding *findings;
 

@@ -7,6 +7,7 @@
 #include "analysis/survey.h"
 #include "analysis/tcp.h"
 #include "base/notice.h"
+#include "model/flow.h"
 #include "model/io.h"
 #include "model/thread.h"
 
@@ -40,6 +41,7 @@ struct survey {
 	struct profiler *profilers[2];
 	struct thread_model *threads;
 	struct io_model *ios;
+	struct flow_model *flows;
 	struct lanes *cpu_lanes;
 	struct lanes *thread_lanes;
 	VEC(struct lane) cpus;
@@ -156,6 +158,25 @@ static void on_io(void *context, const struct io *io)
 	latency_map_blame(map, cell, buffer_string(text), io->completed_ns - io->issued_ns);
 }
 
+/* A reading counts only if something was acknowledged since the last: else it is stale. */
+static void on_flow_step(void *context, struct flow *flow, const struct flow_step *step)
+{
+	struct survey *survey = context;
+	struct canopy_flow_entry entry;
+
+	if (!step->after->srtt_ns || step->after->bytes_acked == step->before->bytes_acked ||
+	    !filter_time(survey->filter, step->end_ns))
+		return;
+	if (filter_picks_tasks(survey->filter) &&
+	    !(flow_model_identify(survey->flows, flow, &entry) &&
+	      picks(survey, entry.owner_tid, step->end_ns)))
+		return;
+	survey->text.size = 0;
+	names_add_flow(&survey->text, survey->names, flow->id, step->end_ns);
+	latency_map_add(survey->sections[SECTION_FLOWS]->map, step->end_ns, step->after->srtt_ns,
+			buffer_string(&survey->text));
+}
+
 static void start_timelines(struct survey *survey, size_t inputs)
 {
 	size_t cpus = min_of(max_of(trace_info(survey->trace)->cpus, 1), CPU_LANES);
@@ -219,6 +240,10 @@ struct survey *survey_new(struct dossier *dossier, struct trace *trace, const st
 			analysis_start(summaries[i].analysis,
 				       &(struct analysis_setup){ trace, filter, .top = ROWS_SHOWN },
 				       take_report, survey->sections[summaries[i].kind]);
+	survey->sections[SECTION_FLOWS]->map =
+		latency_map_new("RTT readings", "connection", start_ns, end_ns);
+	survey->flows =
+		flow_model_new(trace, &(struct flow_listener){ survey, .step = on_flow_step });
 	survey->ios = io_model_new(trace, &(struct io_listener){ survey, on_io });
 	start_timelines(survey, inputs);
 	start_profilers(survey, stacks);
@@ -241,6 +266,7 @@ void survey_feed(struct survey *survey, const struct event *event)
 			profiler_feed(survey->profilers[i], event);
 	thread_model_feed(survey->threads, event);
 	io_model_feed(survey->ios, event);
+	flow_model_feed(survey->flows, event);
 }
 
 static bool left_out(struct error *err)
@@ -286,8 +312,9 @@ void survey_finish(struct survey *survey)
 			survey->sections[SECTION_ON_CPU + i]->profile.samples.count = 0;
 	finish_timelines(survey);
 	io_model_free(survey->ios);
-	latency_map_finish(survey->sections[SECTION_SCHED]->map);
-	latency_map_finish(survey->sections[SECTION_DISKS]->map);
+	flow_model_free(survey->flows);
+	for (size_t i = 0; i < ARRAY_SIZE(summaries); i++)
+		latency_map_finish(survey->sections[summaries[i].kind]->map);
 	host->wall_ns = trace_wall_ns(survey->trace, survey->start_ns);
 	host->window.gap_ns = survey->sections[SECTION_SCHED]->report.window.gap_ns;
 	buffer_free(&survey->text);

@@ -74,7 +74,7 @@
 
 			main.append(element('section', { id: section.id }, element('h2', {}, this.title(section)),
 				section.facts.map(Canopy.facts), section.notes.map(text => element('p.note', {}, visible(text))),
-				drawn.map(part => part.root), section.tables.map(Canopy.table), flame));
+				drawn.map(part => part.root), element('div.tables', {}, section.tables.map(Canopy.table)), flame));
 			drawn.forEach(part => part.start());
 			parts.flame = flame && Canopy.flame(flame, section.flame, {});
 		}

@@ -51,7 +51,7 @@
 				element('button.chip', { name, onclick: () => this.choose(ranges) }, label);
 
 			return element('div.row', {},
-				element('h3', {}, `Latency of ${number(this.all.count)} ${map.noun}`),
+				element('h3', {}, `${number(this.all.count)} ${map.noun}, by time and latency`),
 				element('span.faint', {}, 'Drag over one range, then another, to compare them'),
 				element('span.last', {},
 					button('tail', 'Rest against tail', [{ ...whole, high: tail - 1 }, { ...whole, low: tail }]), ' ',
@@ -213,13 +213,14 @@
 			const names = [this.ranges.length === 1 ? 'the rest' : 'A', 'B'];
 			const heading = names.map((name, i) => element(`b.${SIDES[i].colour}`, {}, name));
 			const by = (title, tags) => tags.length > 0 && Canopy.namedRows(
-				[`mean, by ${title}`, ...heading.map(cell => cell.cloneNode(true)), 'change'], this.changes(tags, sides));
+				[`mean by ${title}`, ...heading.map(cell => cell.cloneNode(true)), 'change'], this.changes(tags, sides));
 
 			if (!sides[0].count || !sides[1].count)
 				return [element('p.verdict', {}, `There are no ${map.noun} in ${names[sides[0].count ? 1 : 0]}.`)];
 			return [
 				element('p.verdict', {}, `The mean is ${duration(b)} in B and ${duration(a)} in ${names[0]}: `,
-					element('b', {}, signed(b - a, duration)), '.'),
+					element('b', {}, signed(b - a, duration)), '. ',
+					element('span.faint', {}, 'Its parts below sum to it.')),
 				by('cause', map.causes), by(map.who, map.owners),
 				Canopy.namedRows(['', ...heading], [
 					[map.noun, ...sides.map(({ count }) => `${number(count)} (${percent(count / this.all.count)})`)],

@@ -36,7 +36,7 @@
 
 	const cards = table => element('div', {}, table.rows.map(([index, ...cells]) =>
 		element('div.pairs', { 'data-row': index }, cells.map((cell, i) => !cell?.rows &&
-			element('div', {}, element('span.faint', {}, table.columns[i].title), words(cell))))));
+			element(cell?.length > 24 ? 'div.long' : 'div', {}, element('span.faint', {}, table.columns[i].title), words(cell))))));
 
 	Canopy.table = table => {
 		const body = table.cards ? cards(table) : grid(table);
@@ -47,7 +47,7 @@
 
 		show(false);
 		return element('div.card', { 'data-table': table.name },
-			element('div.row', {}, element('h3', {}, table.title),
+			(table.title || shown < table.total) && element('div.row', {}, element('h3', {}, table.title),
 				shown < table.total && Canopy.toggle('button.chip.last', 'all', `Show ${most}`, false, show)),
 			element('div.scrolls', {}, body));
 	};
