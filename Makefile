@@ -91,4 +91,6 @@ lint:
 clean:
 	rm -rf build
 
+include scripts/dist/rules.mk
+
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(WORKLOADS:=.d)

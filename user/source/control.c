@@ -127,7 +127,7 @@ struct error *control_send(enum canopy_command command, const struct selection *
 	family = genl_ctrl_resolve(socket, CANOPY_GENL_NAME);
 	if (family < 0)
 		return error_new("the canopy module is not loaded: load it with "
-				 "'sudo insmod canopy.ko'");
+				 "'sudo modprobe canopy' or 'sudo insmod canopy.ko'");
 	status = converse(socket, family, command, selection, fd, &exchange);
 	refusal = exchange.refusal;
 	if (refusal)

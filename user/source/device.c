@@ -96,7 +96,7 @@ static struct error *cannot_open(int errnum)
 {
 	if (errnum == ENOENT || errnum == ENODEV || errnum == ENXIO)
 		return error_new(CANOPY_DEVICE ": no such device: load the module with "
-					       "'sudo insmod canopy.ko'");
+					       "'sudo modprobe canopy' or 'sudo insmod canopy.ko'");
 	if (errnum == EPERM && !geteuid())
 		return error_new(CANOPY_DEVICE
 				 ": not permitted: it needs CAP_SYS_ADMIN outside any "
