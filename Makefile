@@ -13,7 +13,7 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 SOURCES := $(sort $(wildcard user/*/*.c user/*/*/*.c))
-UNIT_SOURCES := $(filter-out user/cli/%,$(SOURCES)) $(sort $(wildcard tests/unit/*.c))
+UNIT_SOURCES := $(filter-out user/cli/%,$(SOURCES)) $(sort $(wildcard tests/unit/*.c tests/fuzz/*.c))
 OBJECTS := $(SOURCES:%.c=build/obj/%.o)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=build/asan/%.o)
 WORKLOADS := $(patsubst tests/%.c,build/%,$(wildcard tests/workloads/*.c))

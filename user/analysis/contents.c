@@ -173,8 +173,9 @@ static void add_stacks(struct report *report, const struct stack_tally *tally)
 		    tally->named, tally->frames);
 	table = report_table(report, "unnamed", "Frames without names", columns);
 	table->shown_rows = SHOWN_GAPS;
-	for (const struct stack_gap *gap = tally->gaps; gap < tally->gaps + tally->gap_count;
-	     gap++) {
+	for (size_t i = 0; i < tally->gap_count; i++) {
+		const struct stack_gap *gap = &tally->gaps[i];
+
 		table_text(table, gap->object);
 		table_u64(table, gap->frames);
 		table_text(table, gap->build_id);

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Read after the main Makefile, by scripts/fuzz.
+
+FUZZ_SOURCES := $(filter-out user/cli/%,$(SOURCES)) tests/unit/builder.c tests/unit/machine.c \
+	$(wildcard tests/fuzz/*.c tests/fuzz/libfuzzer/*.c)
+FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=build/fuzz/obj/%.o)
+
+build/fuzz/fuzzer: $(FUZZ_OBJECTS)
+	clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+build/fuzz/obj/%.o: %.c | build/gen/syscalls_64.h build/gen/syscalls_32.h
+	@mkdir -p $(@D)
+	clang $(SOURCE_FLAGS) -gline-tables-only $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+-include $(FUZZ_OBJECTS:.o=.d)
