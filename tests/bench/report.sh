@@ -5,6 +5,8 @@
 . "$ROOT/tests/cli/lib.sh"
 # shellcheck source=tests/cli/generated-lib.sh
 . "$ROOT/tests/cli/generated-lib.sh"
+# shellcheck source=tests/cli/browser-lib.sh
+. "$ROOT/tests/cli/browser-lib.sh"
 
 printf '%9s %11s %7s %9s %8s\n' requests events 'CPU s' 'peak MiB' 'page MB'
 for requests in ${REPORT_REQUESTS:-10000 100000}; do
@@ -15,3 +17,13 @@ for requests in ${REPORT_REQUESTS:-10000 100000}; do
 		-v bytes="$(stat -c %s page.html)" \
 		'{ printf "%9d %11d %7.2f %9.0f %8.2f\n", requests, events, $1 + $2, $3 / 1024, bytes / 1e6 }' usage
 done
+
+browser_start
+browser_open page.html
+browser_get "(time => \`The last page loads in \${Math.round(performance.getEntriesByType('navigation')[0].domComplete)} ms, \` +
+	\`compares two ranges in \${time('#sched [name=halves]')} ms and redraws its timelines in \${time('[name=whole]')} ms.\`)(button => {
+		const start = performance.now();
+		document.querySelector(button).click();
+		return Math.round(performance.now() - start);
+	})"
+browser_assert_quiet

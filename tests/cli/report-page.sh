@@ -71,10 +71,32 @@ browser_drag "$(point timeline.timelines 0.5 0.2)" "$(point timeline.timelines 0
 assert_within "$(browser_get '(({ from, to, host }) => Math.round(1000 * (to - from) / host.durationNs))(report.parts.timeline.timelines)')" 116 5
 browser_hover "$(point timeline.timelines 0.5 0.065)"
 assert_match "$(browser_text .tip)" '^cpu0at .*running [a-z0-9]+/[0-9]+ for '
+browser_get 'scrollTo(0, 0)' >/dev/null
+browser_click '#findings a[href="#timeline"]'
+assert_eq "$(browser_get '(([from, to]) => Math.round((to - from) / 1e8))(report.parts.timeline.timelines.marked)')" 10
 browser_click 'button[name=theme]'
 refute test "$(paper)" = "$light"
 browser_shot report-dark
 browser_assert_quiet
+
+"$CANOPY" report "$ROOT/tests/cli/data/version-1.canopy" -o lossy.html
+browser_open lossy.html
+assert_eq "$(browser_text '.window .more')" 7
+
+# The generator takes no samples, so the graph is given a planted profile: gc alone runs from 4 s to 6 s.
+awk -v seconds=10 -v hz=100 -f "$ROOT/tests/cli/planted-perf.awk" >server.perf
+"$CANOPY" flame server.perf -o flame.html
+browser_get "(part => {
+	document.querySelector('main').replaceChildren(part.root);
+	part.start();
+	report.parts.planted = part;
+})(new Canopy.RangedFlame($(sed -n 's|^<script type="application/json" id="data">\(.*\)</script>$|\1|p' flame.html)))" >/dev/null
+browser_drag "$(point planted.flame.heat 0.1 0.5)" "$(point planted.flame.heat 0.35 0.5)"
+browser_click 'button[name=keep]'
+browser_drag "$(point planted.flame.heat 0.47 0.5)" "$(point planted.flame.heat 0.57 0.5)"
+browser_get 'report.parts.planted.paired.model.root.children.map(({ frame, total }) => ({ name: frame.name, ...total }))' >sides
+assert_jq 'INDEX(.name) | .gc.before == 0 and .server.after == 0 and (.gc.after / .server.before - 1 | fabs) < 0.1' sides
+browser_shot report-flame
 
 odd_spans odd.json
 "$CANOPY" report odd.json --title '<img src=x>' -o odd.html

@@ -19,13 +19,13 @@ holds_that() {
 }
 
 generate 4000 trace
-"$CANOPY" sched trace --json >sched
+"$CANOPY" sched trace --json >sched.json
 report trace
 assert_eq "$(stat -c %a page.html)" 600
 holds_that '.hosts | length == 1 and .[0].events == 408000 and .[0].lost == 0'
 holds_that '(section("requests").map.cells | total(1)) == 4000, (section("disks").map.cells | total(1)) == 8000'
 holds_that 'section("disks").map.owners | map(.name) == ["worker"]'
-holds_that --slurpfile sched sched 'section("sched").map.cells |
+holds_that --slurpfile sched sched.json 'section("sched").map.cells |
 	total(1) == $sched[0].all[0].count and total(2) == $sched[0].all[0].wait.total_ns'
 holds_that '(section("requests"), section("disks")).map | ([.causes[].cells | total(2)] | add) == (.cells | total(2))'
 holds_that 'section("requests").waterfalls[] | ([.segments[].duration_ns] | add) == .duration_ns'
@@ -34,11 +34,11 @@ holds_that '. as $page | .findings[] | . as $finding | $page | section($finding.
 	$finding.table == "waterfalls" or any(.tables[]; .name == $finding.table and any(.rows[]; .[0] == $finding.row))'
 
 # Crowded lanes are binned, and still tell how busy each CPU was.
-holds_that --slurpfile sched sched 'section("timeline").timelines[0] | .binNs as $bin | .lanes | length == 8 and
+holds_that --slurpfile sched sched.json 'section("timeline").timelines[0] | .binNs as $bin | .lanes | length == 8 and
 	((.[0].bins[0] | add) * $bin / 100 - $sched[0].cpus[0].threads_ns | fabs) < $bin'
 
 cp data from-file
-cat trace | report -
+report - < <(cat trace)
 assert_eq "$(jq -c .sections data)" "$(jq -c .sections from-file)" 'the sections from a pipe'
 
 report trace --comm client
@@ -51,9 +51,16 @@ report trace trace
 holds_that '(.hosts | length) == 2, (section("disks-2").map.cells | total(1)) == 8000'
 
 # Whoever reads the page learns that data is missing.
+report "$ROOT/tests/cli/data/version-1.canopy"
+holds_that '.hosts[0].lost == 7, any(.warnings[]; test("7 of 14 events were lost"))'
 head -c $(($(stat -c %s trace) * 2 / 3)) trace >short
 report short
 holds_that 'any(.warnings[]; test("cut short"))'
+
+# Imported spans join a recording's own requests.
+odd_spans odd.json
+report trace odd.json
+holds_that 'section("requests").map | (.cells | total(1)) == 4001'
 
 # Of 20,000 spans in one request, the one that is slow survives.
 jq -nc '{traceId: "0a", timestamp: 1700000000000000, localEndpoint: {serviceName: "shop"}} as $span |

@@ -350,12 +350,22 @@ static void put_host(struct writer *writer, const struct dossier_host *host)
 
 static void put_finding(struct writer *writer, const struct finding *finding)
 {
+	u32 host = finding->section->host;
+	u64 start_ns = writer->dossier->hosts.items[host].window.start_ns;
+
 	put(writer, NULL, "{");
 	put_clipped(writer, "text", finding->text, LONGEST_BLOCK);
 	put_number(writer, "grave", finding->grave);
 	put_id(writer, "section", finding->section);
 	put_text(writer, "table", finding->table);
 	put_number(writer, "row", finding->row);
+	put_number(writer, "host", host);
+	if (finding->start_ns && finding->start_ns >= start_ns) {
+		put(writer, "stretch", "[");
+		put_number(writer, NULL, finding->start_ns - start_ns);
+		put_number(writer, NULL, finding->weight_ns);
+		end(writer, "]");
+	}
 	end(writer, "}");
 }
 

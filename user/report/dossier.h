@@ -41,6 +41,7 @@ struct finding {
 	const struct section *section;
 	const char *table; /* the evidence is this table's @row; NULL: the whole section */
 	size_t row;
+	u64 start_ns; /* when the delay began, on its host's clock; 0 if it is not one stretch */
 };
 
 struct dossier_host {

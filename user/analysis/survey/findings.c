@@ -11,6 +11,7 @@
 #define MOST_FINDINGS 12
 #define TAILS_TOLD 3
 #define SATURATED 0.9
+#define LEAST_SAMPLES 50
 #define MOSTLY 0.5
 #define STUCK_NS NS_PER_S
 
@@ -79,10 +80,13 @@ printf_like(3, 4) static struct finding *find(struct row row, u64 weight_ns, con
 	va_start(list, format);
 	vsnprintf(text, sizeof(text), format, list);
 	va_end(list);
-	*finding = (struct finding){
-		intern_text(&row.dossier->texts, text), weight_ns, false, row.section,
-		row.table ? row.table->name : NULL,	row.index
-	};
+	*finding = (struct finding){ intern_text(&row.dossier->texts, text),
+				     weight_ns,
+				     false,
+				     row.section,
+				     row.table ? row.table->name : NULL,
+				     row.index,
+				     number_of(row, "start_ns") };
 	return finding;
 }
 
@@ -98,7 +102,7 @@ static char *spent(struct row row, bool mostly)
 		[CAUSE_THROTTLED] = { "out of CPU quota", "in" },
 		[CAUSE_INTERRUPT] = { "interrupted", "in" },
 		[CAUSE_DISK_QUEUE] = { "in a disk's queue", "on" },
-		[CAUSE_DISK_DEVICE] = { "inside a disk", "on" },
+		[CAUSE_DISK_DEVICE] = { "in disk service", "on" },
 		[CAUSE_TIMER] = { "asleep on a timer", "in" },
 		[CAUSE_NETWORK] = { "waiting for the network", "on" },
 		[CAUSE_RETRANSMIT] = { "waiting for a retransmission", "on" },
@@ -122,7 +126,11 @@ static char *spent(struct row row, bool mostly)
 	if (*operation)
 		buffer_format(&text, ": %.160s", operation);
 	if (*culprit && strcmp(culprit, where) != 0)
-		buffer_format(&text, ", behind %.160s", culprit);
+		buffer_format(&text, ", %s %.160s",
+			      cause == CAUSE_DISK_QUEUE || cause == CAUSE_DISK_DEVICE ?
+				      "busy with I/O of" :
+				      "behind",
+			      culprit);
 	return buffer_string(&text);
 }
 
@@ -272,10 +280,12 @@ static void of_profile(struct row section)
 
 	for (u32 i = 1; i < profile_frame_count(profile); i++)
 		hottest = sums[i].self.weight > sums[hottest].self.weight ? i : hottest;
-	if (total.weight > 0 && profile_frame_kind(profile, hottest) < PROFILE_PROCESS)
-		find(section, 0, "On the CPU, %.160s itself took most: %.1f%%, over %.0f samples.",
-		     profile_frame_name(profile, hottest),
-		     100 * sums[hottest].self.weight / total.weight, total.count);
+	if (total.count >= LEAST_SAMPLES && total.weight > 0 &&
+	    profile_frame_kind(profile, hottest) < PROFILE_PROCESS)
+		find(section, 0,
+		     "In the %s profile of %.0f samples, %.160s itself has the largest share: %.1f%%.",
+		     profile->event, total.count, profile_frame_name(profile, hottest),
+		     100 * sums[hottest].self.weight / total.weight);
 }
 
 static bool comes_before(const struct finding *a, const struct finding *b)

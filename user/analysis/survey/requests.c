@@ -19,6 +19,15 @@ static void put_name(struct table *table, const char *name)
 		table_text(table, name);
 }
 
+/* A thread that is its own culprit would split one cause into two rows that read alike. */
+static void find_path(struct request_set *set, const struct request *request, struct segments *path)
+{
+	request_path(set, request, false, path);
+	vec_for_each(segment, path)
+		if (segment->culprit == segment->where)
+			segment->culprit = NULL;
+}
+
 static int longest_first(const void *left, const void *right)
 {
 	return compare_of(*(const u64 *)right, *(const u64 *)left);
@@ -173,7 +182,7 @@ static void draw(struct waterfalls *waterfalls, const struct request *request, c
 
 	if (map_put(&waterfalls->drawn, request->index, waterfalls))
 		return;
-	request_path(waterfalls->set, request, false, &path);
+	find_path(waterfalls->set, request, &path);
 	put_name(table, request->id);
 	put_name(table, request->root->name);
 	table_text(table, why);
@@ -221,16 +230,23 @@ static void add_waterfalls(struct report *report, struct request_set *set,
 	map_free(&waterfalls.drawn, NULL);
 }
 
-/* Clocks of different hosts, and of imports, meet only in the time of day. */
-static u64 began_ns(const struct request_set *set, const struct request *request)
+/* On the first host's clock. Clocks that no traffic has aligned meet only in the time of day.
+ * Before that host booted it is negative. */
+static s64 began_ns(const struct request_set *set, const struct request *request)
 {
-	u32 host = request->root->host;
+	const struct span *root = request->root;
+	const struct kernel_view *kernel = set->kernel;
+	u64 ns = root->start_ns;
 
-	if (request->root->origin == ORIGIN_IMPORT || host >= set->hosts.count)
-		return request->root->start_ns -
-		       (set->hosts.count ? set->hosts.items->wall_offset_ns : 0);
-	return request->root->start_ns + set->hosts.items[host].wall_offset_ns -
-	       set->hosts.items->wall_offset_ns;
+	if (!set->hosts.count)
+		return (s64)ns;
+	if (root->origin != ORIGIN_IMPORT && root->host < set->hosts.count) {
+		if (!root->host ||
+		    (kernel && kernel->convert && kernel->convert(kernel, root->host, 0, &ns)))
+			return (s64)ns;
+		ns = root->start_ns + set->hosts.items[root->host].wall_offset_ns;
+	}
+	return (s64)(ns - set->hosts.items[0].wall_offset_ns);
 }
 
 static void blame(struct latency_map *map, u32 cell, const struct segments *path,
@@ -259,8 +275,8 @@ static void add_causes(struct section *section, struct request_set *set,
 {
 	scoped(cause_tally_free) struct cause_tally tally = { 0 };
 	const struct report_window *window = &section->report.window;
-	u64 first_ns = set->hosts.count ? window->start_ns : UINT64_MAX;
-	u64 last_ns = set->hosts.count ? window->end_ns : 0;
+	s64 first_ns = set->hosts.count ? (s64)window->start_ns : INT64_MAX;
+	s64 last_ns = set->hosts.count ? (s64)window->end_ns : 0;
 	scoped(buffer_free) struct buffer text = { 0 };
 	struct segments path = { 0 };
 
@@ -270,16 +286,17 @@ static void add_causes(struct section *section, struct request_set *set,
 		first_ns = min_of(first_ns, began_ns(set, request));
 		last_ns = max_of(last_ns, began_ns(set, request));
 	}
-	section->map = latency_map_new("requests", "name", first_ns, last_ns);
+	section->map =
+		latency_map_new("requests", "name", 0, (u64)max_of(last_ns, first_ns) - first_ns);
 	vec_for_each(request, &set->requests) {
 		const struct request_group *group = groups->of[request->index];
 
 		if (!group)
 			continue;
-		request_path(set, request, false, &path);
+		find_path(set, request, &path);
 		cause_tally_add(&tally, &path);
 		blame(section->map,
-		      latency_map_add(section->map, began_ns(set, request),
+		      latency_map_add(section->map, (u64)began_ns(set, request) - first_ns,
 				      request_duration(request), group->name),
 		      &path, groups, &text);
 	}

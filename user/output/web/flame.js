@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Canopy.flame(element, data) puts a flame graph and its controls in an element. A page
 // may have any number. With { ownsPage: true }, "/" and Escape work anywhere in the page.
+// The option selected() is called whenever a range of time has been chosen or cleared.
 'use strict';
 {
 	const { element, choice, toggle, FlameModel, FlameCanvas, FlameHeat, flameColours } = Canopy;
@@ -21,6 +22,7 @@
 			const deep = data.depth.some(depth => depth > 30);
 
 			this.data = data;
+			this.selected = options.selected;
 			this.model = new FlameModel(data);
 			this.filters = { mergeGenerated: data.mergeGenerated, collapseRecursion: data.collapseRecursion };
 			this.rules = new Set(data.rules);
@@ -197,6 +199,7 @@
 			this.heat.range = range;
 			this.model.select(range);
 			this.update();
+			this.selected?.();
 		}
 
 		zoom(node) {

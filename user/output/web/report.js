@@ -33,14 +33,20 @@
 
 		title({ id, title, host }) {
 			const { hosts } = this.data;
+			const { name } = hosts[host], shared = hosts.filter(other => other.name === name).length > 1;
 
-			return hosts.length > 1 && id !== 'requests' ? `${title}: ${visible(hosts[host].name)} (${host + 1})` : title;
+			return hosts.length > 1 && id !== 'requests' ? `${title}: ${visible(name)}${shared ? ` (${host + 1})` : ''}` : title;
 		}
 
 		findings() {
 			const { findings, sections } = this.data;
+			const timeline = ({ host, stretch }) => stretch && sections.find(section => section.timelines && section.host === host);
 			const item = finding => element(finding.grave ? 'li.grave' : 'li', {},
 				element('span', {}, sentence(finding.text)),
+				timeline(finding) && element('a', {
+					href: `#${timeline(finding).id}`,
+					onclick: () => this.parts[timeline(finding).id].timelines.show(...finding.stretch),
+				}, 'Timeline \u2192'),
 				element('a', { href: `#${finding.section}`, onclick: event => this.reveal(finding, event) },
 					`${this.title(sections.find(({ id }) => id === finding.section))} \u2192`));
 
@@ -69,14 +75,14 @@
 				map: section.map && new Canopy.LatencyMap(section.map),
 				waterfall: section.waterfalls?.length && new Canopy.Waterfall(section.waterfalls),
 				timelines: section.timelines && new Canopy.Timelines(section.timelines, this.data.hosts[section.host]),
+				flame: section.flame && new Canopy.RangedFlame(section.flame),
 			};
-			const drawn = Object.values(parts).filter(Boolean), flame = section.flame && element('div', {});
+			const drawn = Object.values(parts).filter(Boolean);
 
 			main.append(element('section', { id: section.id }, element('h2', {}, this.title(section)),
 				section.facts.map(Canopy.facts), section.notes.map(text => element('p.note', {}, visible(text))),
-				drawn.map(part => part.root), element('div.tables', {}, section.tables.map(Canopy.table)), flame));
+				drawn.map(part => part.root), element('div.tables', {}, section.tables.map(Canopy.table))));
 			drawn.forEach(part => part.start());
-			parts.flame = flame && Canopy.flame(flame, section.flame, {});
 		}
 	}
 

@@ -65,6 +65,12 @@
 			this.paint();
 		}
 
+		// Marks a stretch of time, and zooms to it with as much again on each side.
+		show(start, length) {
+			this.marked = [start, start + length];
+			this.zoom(start - length, start + 2 * length);
+		}
+
 		get left() { return Math.min(170, Math.round(this.canvas.clientWidth / 4)); }
 		get width() { return Math.max(1, this.canvas.clientWidth - this.left); }
 		timeAt(x) { return this.from + (x - this.left) / this.width * (this.to - this.from); }
@@ -140,6 +146,9 @@
 			context.font = `11px ${style('mono')}`;
 			for (const row of this.rows)
 				this.paintRow(context, row, colours);
+			context.fillStyle = colours.ink;
+			for (const at of this.marked?.filter(ns => ns >= this.from) ?? [])
+				context.fillRect(Math.round(this.xOf(at)), AXIS, 1, this.height);
 			if (brush) {
 				context.globalAlpha = 0.2;
 				context.fillStyle = colours.accent;

@@ -46,12 +46,13 @@
 
 		controls() {
 			const { map } = this, whole = { left: 0, right: map.columns - 1, low: this.low, high: this.high };
-			const tail = Math.min(Math.max(rowOfRank(this.all, 0.99), rowOfRank(this.all, 0.5) + 1), this.high);
+			const tail = Math.min(Math.max(rowOfRank(this.all, 0.99), rowOfRank(this.all, 0.5) + 1), rowOfRank(this.all, 1));
 			const button = (name, label, ranges) =>
 				element('button.chip', { name, onclick: () => this.choose(ranges) }, label);
 
 			return element('div.row', {},
-				element('h3', {}, `${number(this.all.count)} ${map.noun}, by time and latency`),
+				element('h3', {}, `Latency of ${map.noun}`),
+				element('span', {}, `${number(this.all.count)} in all`),
 				element('span.faint', {}, 'Drag over one range, then another, to compare them'),
 				element('span.last', {},
 					button('tail', 'Rest against tail', [{ ...whole, high: tail - 1 }, { ...whole, low: tail }]), ' ',
@@ -220,7 +221,7 @@
 			return [
 				element('p.verdict', {}, `The mean is ${duration(b)} in B and ${duration(a)} in ${names[0]}: `,
 					element('b', {}, signed(b - a, duration)), '. ',
-					element('span.faint', {}, 'Its parts below sum to it.')),
+					element('span.faint', {}, 'The first tables split each mean into its parts.')),
 				by('cause', map.causes), by(map.who, map.owners),
 				Canopy.namedRows(['', ...heading], [
 					[map.noun, ...sides.map(({ count }) => `${number(count)} (${percent(count / this.all.count)})`)],

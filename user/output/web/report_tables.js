@@ -62,7 +62,7 @@
 		element('tbody', {}, rows.map(row =>
 			element('tr', {}, row.map((cell, i) => element(i ? 'td' : 'td.name', {}, cell))))));
 
-	Canopy.swatch = name => element('i.swatch', { style: { background: `var(--${name})` } });
+	Canopy.swatch = name => element(`i.swatch.${name}`, { style: { backgroundColor: `var(--${name})` } });
 	Canopy.legend = (names, ...more) => element('div.row.legend', {},
 		names.map(name => element('span', {}, Canopy.swatch(name), name)), more);
 

@@ -7,7 +7,7 @@
 
 	const place = ({ cause, where, operation, culprit, via, detail }) => visible([
 		[where, operation].filter(Boolean).join(': '), detail, via && `via ${via}`,
-		culprit && culprit !== where && `behind ${culprit}`,
+		culprit && culprit !== where && `${cause.startsWith('disk') ? 'busy with I/O of' : 'behind'} ${culprit}`,
 	].filter(Boolean).join(', ') || cause);
 
 	// Children follow their parents, in order of their starts.
@@ -20,8 +20,8 @@
 		const length = Math.max(...request.spans.map(span => span.offset_ns + span.duration_ns)) - from || 1;
 		const at = ({ offset_ns: offset, duration_ns: ns }) =>
 			({ left: `${100 * (offset - from) / length}%`, width: `${100 * ns / length}%` });
-		const piece = (segment, labelled) => element('i', {
-			style: { ...at(segment), background: `var(--${segment.cause})` },
+		const piece = (segment, labelled) => element(`i.${segment.cause}`, {
+			style: { ...at(segment), backgroundColor: `var(--${segment.cause})` },
 			onpointermove: event => Canopy.tip(event, element('b', {}, `${segment.cause}, ${duration(segment.duration_ns)}`),
 				segment.count > 1 ? `${number(segment.count)} short segments` : place(segment)),
 			onpointerleave: event => Canopy.tip(event),
