@@ -111,7 +111,7 @@ static void add_step(struct buffer *out, struct dice *dice, u8 id, bool two_host
 	step.cpu = fuzz_random(random, CPUS);
 	step.host = two_hosts && fuzz_random(random, HOSTS);
 	step.delay = id < FIRST_TABLE ? 60 + fuzz_random(random, 30) : 0;
-	if (is_wild(dice) && is_wild(dice))
+	if (is_wild(dice) && !fuzz_random(random, 8))
 		step.delay = fuzz_random(random, 256);
 	if (is_wild(dice))
 		step.life = fuzz_random(random, 128);
