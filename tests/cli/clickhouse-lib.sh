@@ -6,6 +6,7 @@
 # clickhouse_start sets CLICKHOUSE_URL (the first shard, with Canopy's tables
 # made), CLICKHOUSE_PORTS (each shard's HTTP port) and CLICKHOUSE_SHARDS (a
 # --store for each). The user "writer" has the password "se:cret".
+# CLICKHOUSE_SETTINGS may hold more configuration for each shard.
 
 export no_proxy=127.0.0.1 PATH=$PATH:/usr/sbin
 clickhouse_pids=()
@@ -39,6 +40,7 @@ clickhouse_configure() {
 		<mark_cache_size>268435456</mark_cache_size>
 		<users_config>users.xml</users_config>
 		<remote_servers><pair>$shards</pair></remote_servers>
+		${CLICKHOUSE_SETTINGS[$1]:-}
 		</yandex>
 	EOF
 	local user='<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>'

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/estats.h"
-#include "analysis/task_labels.h"
+#include "analysis/profiler.h"
 #include "model/io.h"
 #include "model/thread.h"
 #include "trace/meaning.h"
@@ -40,6 +40,7 @@ struct collector {
 	struct thread_model *threads;
 	struct io_model *ios;
 	struct flow_model *flows;
+	struct trace_sampling missed_ticks; /* as known at the start, or the last flush */
 	struct map services; /* by tid */
 	struct buffer text;
 	struct buffer labels;
@@ -105,15 +106,6 @@ static const char *labels_of(struct collector *collector, u32 tid)
 	return buffer_string(&collector->labels);
 }
 
-static enum profile_frame_kind kind_of(const struct stack_frame *frame)
-{
-	if (frame->kind == STACK_KERNEL)
-		return PROFILE_KERNEL;
-	if (frame->inlined)
-		return PROFILE_INLINED;
-	return frame->kind == STACK_JIT ? PROFILE_JIT : PROFILE_USER;
-}
-
 static const char *stack_of(struct collector *collector, const struct event *event)
 {
 	const struct stack *stack = stacks_name(collector->stacks, event);
@@ -128,7 +120,8 @@ static const char *stack_of(struct collector *collector, const struct event *eve
 	for (size_t i = stack->count; i-- > 0;) {
 		if (stack->kernel_cut && i + 1 == stack->kernel_count)
 			batch_stack_add(text, PROFILE_NOTE, PROFILE_CUT);
-		batch_stack_add(text, kind_of(stack->frames[i]), stack->frames[i]->label);
+		batch_stack_add(text, profiler_frame_kind(stack->frames[i]),
+				stack->frames[i]->label);
 	}
 	return buffer_string(text);
 }
@@ -137,7 +130,10 @@ static void add_sample(struct collector *collector, const struct event *event)
 {
 	const struct canopy_sample *sample = event->sample;
 	bool idle = !sample->tid && !collector->options.service;
+	double period = (double)(sample->period ?: 1);
 
+	if (sample->counter == CANOPY_COUNTER_CPU_CLOCK)
+		period = profiler_true_period(&collector->missed_ticks, period);
 	batch_add(collector->batch, BATCH_SAMPLES,
 		  &(struct batch_row){
 			  .service = idle ? "kernel" :
@@ -145,7 +141,7 @@ static void add_sample(struct collector *collector, const struct event *event)
 			  .labels = labels_of(collector, sample->tid),
 			  .name = meaning_name(CANOPY_IS_COUNTER, sample->counter) ?: "events",
 			  .subject = stack_of(collector, event),
-			  .weight = (double)(sample->period ?: 1) * collector->options.weight,
+			  .weight = period * collector->options.weight,
 			  .count = 1,
 		  });
 }
@@ -265,6 +261,15 @@ static void settle_flow(void *context, struct flow *flow)
 	flow->user = NULL;
 }
 
+static void learn_rate(struct collector *collector, u64 now_ns)
+{
+	const struct trace_info *info = trace_info(collector->trace);
+	u64 end_ns = info->end_ns == TIME_NEVER ? now_ns : info->end_ns;
+
+	collector->missed_ticks =
+		profiler_missed_ticks(collector->trace, end_ns - min_of(end_ns, info->start_ns));
+}
+
 struct collector *collector_new(struct trace *trace, struct stacks *stacks,
 				const struct collector_options *options, struct batch *batch)
 {
@@ -282,6 +287,7 @@ struct collector *collector_new(struct trace *trace, struct stacks *stacks,
 		collector->ios = io_model_new(trace, &(struct io_listener){ collector, on_io });
 	if (options->parts & COLLECT_TCP)
 		collector->flows = flow_model_new(trace, &flows);
+	learn_rate(collector, 0);
 	return collector;
 }
 
@@ -315,6 +321,7 @@ void collector_flush(struct collector *collector, u64 now_ns)
 		flow_model_catch_up(collector->flows, now_ns);
 		flow_model_each(collector->flows, settle_flow, collector);
 	}
+	learn_rate(collector, now_ns);
 	map_free(&collector->services, free);
 }
 

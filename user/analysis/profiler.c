@@ -55,12 +55,18 @@ static void push_note(struct profiler *profiler, const char *text)
 		 profile_frame(profiler->profile, PROFILE_NOTE, text, strlen(text)));
 }
 
+enum profile_frame_kind profiler_frame_kind(const struct stack_frame *frame)
+{
+	if (frame->kind == STACK_KERNEL)
+		return PROFILE_KERNEL;
+	if (frame->inlined)
+		return PROFILE_INLINED;
+	return frame->kind == STACK_JIT ? PROFILE_JIT : PROFILE_USER;
+}
+
 static void push_frame(struct profiler *profiler, const struct stack_frame *frame)
 {
-	enum profile_frame_kind kind = frame->kind == STACK_KERNEL ? PROFILE_KERNEL :
-				       frame->inlined		   ? PROFILE_INLINED :
-				       frame->kind == STACK_JIT	   ? PROFILE_JIT :
-								     PROFILE_USER;
+	enum profile_frame_kind kind = profiler_frame_kind(frame);
 	autofree char *placed = NULL;
 	u32 *known;
 
@@ -375,18 +381,32 @@ struct profiler *profiler_new(struct trace *trace, struct stacks *stacks,
 	return profiler;
 }
 
-/* A timer that is held up, as in a busy virtual machine, skips ticks without saying so. */
-static void allow_for_missed_ticks(const struct profiler *profiler)
+struct trace_sampling profiler_missed_ticks(const struct trace *trace, u64 duration_ns)
 {
-	struct trace_sampling rate = trace_sampling(profiler->trace);
-	struct profile *profile = profiler->profile;
+	struct trace_sampling rate = trace_sampling(trace);
 
 	if (rate.achieved_hz <= 0 || rate.achieved_hz > 0.95 * rate.asked_hz ||
-	    rate.asked_hz * profile->duration_ns < 100 * NS_PER_S)
+	    (double)rate.asked_hz * (double)duration_ns < 100.0 * NS_PER_S)
+		return (struct trace_sampling){ 0 };
+	return rate;
+}
+
+double profiler_true_period(const struct trace_sampling *rate, double period)
+{
+	return fabs(period * rate->asked_hz / NS_PER_S - 1) < 0.01 ?
+		       round(NS_PER_S / rate->achieved_hz) :
+		       period;
+}
+
+static void allow_for_missed_ticks(const struct profiler *profiler)
+{
+	struct profile *profile = profiler->profile;
+	struct trace_sampling rate = profiler_missed_ticks(profiler->trace, profile->duration_ns);
+
+	if (!rate.asked_hz)
 		return;
 	vec_for_each(sample, &profile->samples)
-		if (fabs(sample->weight * rate.asked_hz / NS_PER_S - 1) < 0.01)
-			sample->weight = round(NS_PER_S / rate.achieved_hz);
+		sample->weight = profiler_true_period(&rate, sample->weight);
 	notice(NOTICE_INFO, "%s: the timer reached %.0f of %u Hz, so each sample stands for %s",
 	       trace_info(profiler->trace)->name, rate.achieved_hz, rate.asked_hz,
 	       format_duration((u64)(NS_PER_S / rate.achieved_hz)).text);

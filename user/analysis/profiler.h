@@ -41,4 +41,14 @@ void profiler_feed(struct profiler *profiler, const struct event *event);
  */
 must_check struct error *profiler_finish(struct profiler *profiler, u64 start_ns, u64 end_ns);
 
+enum profile_frame_kind profiler_frame_kind(const struct stack_frame *frame);
+
+/*
+ * A timer that is held up, as in a busy virtual machine, skips ticks without
+ * saying so. This gives the rates if it did, and otherwise zeros. With them, the
+ * second gives the time for which a sample of the clock really stands.
+ */
+struct trace_sampling profiler_missed_ticks(const struct trace *trace, u64 duration_ns);
+double profiler_true_period(const struct trace_sampling *rate, double period);
+
 #endif

@@ -131,7 +131,7 @@ struct error *fleet_note_loss(const struct fleet *fleet, const struct history_ch
 	if (!loss.events && !loss.rows && !loss.batches)
 		return NULL;
 	report_note(report,
-		    "The hosts of %s lost %" PRIu64 " events, %" PRIu64 " rows and %" PRIu64
+		    "For %s, hosts lost %" PRIu64 " events, %" PRIu64 " rows and %" PRIu64
 		    " batches with %" PRIu64 " samples.",
 		    words, loss.events, loss.rows, loss.batches, loss.samples);
 	notice(NOTICE_PARTIAL,

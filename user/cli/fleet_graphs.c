@@ -189,58 +189,56 @@ static struct error *make_runs(struct comparison *comparison, int side)
 	return NULL;
 }
 
-struct latencies {
-	struct comparison *comparison;
-	int side;
-	double thinning; /* what counts are divided by */
-};
-
 /* A run's counts are 32 bits wide, and a fleet's are not. */
 #define MOST_LATENCIES 1e9
 
-static void take_latency(void *context, const struct datum *row)
+struct bucket {
+	s64 day;
+	bool io;
+	u64 ns;
+	double seen;
+};
+
+struct buckets {
+	VEC(struct bucket) all;
+	double seen[2]; /* by bucket.io */
+};
+
+static void take_bucket(void *context, const struct datum *row)
 {
-	const struct latencies *latencies = context;
-	struct comparison *comparison = latencies->comparison;
-	const struct history_profiles *profiles = &comparison->of[latencies->side].profiles;
-	const char *metric = row[1].text;
-	size_t run = 0;
+	struct buckets *buckets = context;
+	const struct bucket bucket = { row[0].integer, !strcmp(row[1].text, BATCH_IO),
+				       row[2].integer, (double)row[3].integer };
 
-	while (comparison->by_day && run < profiles->days.count &&
-	       profiles->days.items[run].day != row[0].integer)
-		run++;
-	if (run < profiles->days.count &&
-	    (!strcmp(metric, BATCH_IO) || !strcmp(metric, BATCH_RUN_QUEUE)))
-		diff_add_latency(&comparison->sides[latencies->side].runs.items[run],
-				 strcmp(metric, BATCH_IO) ? DIFF_RUN_QUEUE : DIFF_IO, metric,
-				 row[2].integer,
-				 (u32)ceil((double)row[3].integer / latencies->thinning));
-}
-
-static void take_most(void *context, const struct datum *row)
-{
-	double *thinning = context;
-
-	*thinning = fmax(*thinning, (double)row->integer / MOST_LATENCIES);
+	vec_push(&buckets->all, bucket);
+	buckets->seen[bucket.io] += bucket.seen;
 }
 
 static struct error *add_latencies(const struct fleet *fleet, struct comparison *comparison,
 				   int side)
 {
-	static const struct history_query totals = { BATCH_LATENCIES, "sum(seen)", "i",
-						     "GROUP BY metric" };
-	static const struct history_query buckets = {
+	static const struct history_query query = {
 		BATCH_LATENCIES, "day, metric, ns, sum(seen)", "itii",
-		"GROUP BY day, metric, ns ORDER BY day, metric, ns"
+		"AND metric IN ('" BATCH_IO "', '" BATCH_RUN_QUEUE "')"
+		" GROUP BY day, metric, ns ORDER BY day, metric, ns"
 	};
-	const struct history_choice *choice = &comparison->of[side].choice;
-	struct latencies latencies = { comparison, side };
+	const struct side *of = &comparison->of[side];
+	struct diff_run *runs = comparison->sides[side].runs.items;
+	struct buckets buckets = { 0 };
+	struct error *err =
+		history_select(fleet->store, &of->choice, &query, take_bucket, &buckets);
 
-	TRY(history_select(fleet->store, choice, &totals, take_most, &latencies.thinning));
-	if (!latencies.thinning)
-		return NULL;
-	latencies.thinning = fmax(latencies.thinning, 1);
-	return history_select(fleet->store, choice, &buckets, take_latency, &latencies);
+	vec_for_each(bucket, &buckets.all) {
+		double thinning = fmax(buckets.seen[bucket->io] / MOST_LATENCIES, 1);
+
+		for (size_t run = 0; run < comparison->sides[side].runs.count; run++)
+			if (!comparison->by_day || of->profiles.days.items[run].day == bucket->day)
+				diff_add_latency(&runs[run], bucket->io ? DIFF_IO : DIFF_RUN_QUEUE,
+						 bucket->io ? BATCH_IO : BATCH_RUN_QUEUE,
+						 bucket->ns, (u32)ceil(bucket->seen / thinning));
+	}
+	vec_free(&buckets.all);
+	return err;
 }
 
 static struct error *load_sides(const struct fleet *fleet, struct comparison *comparison)

@@ -164,7 +164,12 @@ static struct error *push_trace(struct push *push, struct source_file *file)
 	struct stacks *stacks;
 	struct error *err;
 
-	TRY(input_adopt(&input, push->args, file, NULL));
+	TRY(input_adopt(&input, push->args, file, &(struct input_needs){ .rewind = true }));
+	/* The rate that sampling reached is told at the end, and a failure should store nothing. */
+	while (trace_next(input.trace))
+		;
+	TRY(trace_result(input.trace));
+	TRY(trace_rewind(input.trace));
 	reading.start_ns = input_start_ns(&input);
 	reading.wall_ns = push->time_ns ?: trace_wall_ns(input.trace, reading.start_ns);
 	if (!reading.wall_ns)

@@ -9,6 +9,9 @@
 #define ROW_OVERHEAD 72
 #define LATENCY_BITS 4
 
+/* A storm of messages must not take the room of the stacks. */
+#define MOST_MESSAGES 1000
+
 /* By enum profile_frame_kind. */
 static const char kind_letters[] = "ukjipn";
 
@@ -88,6 +91,8 @@ void batch_add(struct batch *batch, enum batch_part part, const struct batch_row
 	bool is_loss = part == BATCH_COUNTERS && row->name && !strncmp(row->name, "lost.", 5);
 	struct batch_row rest = *row;
 
+	if (part == BATCH_MESSAGES && batch_row_count(batch, part) == MOST_MESSAGES)
+		limit = 0;
 	if (sum_row(batch, part, row, batch->size <= limit || is_loss))
 		return;
 	if (part == BATCH_SAMPLES) {
