@@ -24,6 +24,7 @@ clickhouse_pick_ports() {
 # clickhouse_configure SHARD
 clickhouse_configure() {
 	local home=$SCRATCH/clickhouse-$1 port shards=''
+	local http=${CLICKHOUSE_PORTS[$1]} settings=${CLICKHOUSE_SETTINGS[$1]:-}
 
 	for port in "${CLICKHOUSE_PORTS[@]}"; do
 		shards+="<shard><replica><host>127.0.0.1</host><port>$((port + 2))</port></replica></shard>"
@@ -33,14 +34,14 @@ clickhouse_configure() {
 		<yandex>
 		<logger><level>warning</level><log>$home/log</log></logger>
 		<listen_host>127.0.0.1</listen_host>
-		<http_port>${CLICKHOUSE_PORTS[$1]}</http_port>
-		<tcp_port>$((CLICKHOUSE_PORTS[$1] + 2))</tcp_port>
+		<http_port>$http</http_port>
+		<tcp_port>$((http + 2))</tcp_port>
 		<path>$home/data/</path>
 		<tmp_path>$home/tmp/</tmp_path>
 		<mark_cache_size>268435456</mark_cache_size>
 		<users_config>users.xml</users_config>
 		<remote_servers><pair>$shards</pair></remote_servers>
-		${CLICKHOUSE_SETTINGS[$1]:-}
+		$settings
 		</yandex>
 	EOF
 	local user='<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>'
