@@ -15,13 +15,13 @@ assert_jq '[.batches[] | .hour[11:], .result] == ["10:00", "stored", "11:00", "s
 assert_jq '[.batches[].result] == ["already there", "already there"]' pushed
 assert_eq "$(stat -c %a $CANOPY_STORE)" 600 'the mode of the store'
 
-"$CANOPY" fleet hosts --name io --json >hosts
-assert_jq '.hosts | length == 1 and .[0].count == 24000 and .[0].stands_out == null' hosts
-"$CANOPY" fleet hosts --name run-queue --json >hosts
-"$CANOPY" sched app.canopy --json >sched
-assert_eq "$(jq '.hosts[0].count' hosts)" "$(jq '.all[0].count' sched)" waits
+"$CANOPY" fleet hosts --name io --json >hosts.json
+assert_jq '.hosts | length == 1 and .[0].count == 24000 and .[0].stands_out == null' hosts.json
+"$CANOPY" fleet hosts --name run-queue --json >hosts.json
+"$CANOPY" sched app.canopy --json >sched.json
+assert_eq "$(jq '.hosts[0].count' hosts.json)" "$(jq '.all[0].count' sched.json)" waits
 for percentile in p50_ns p99_ns; do
-	assert_within "$(jq ".hosts[0].$percentile" hosts)" "$(jq ".all[0].wait.$percentile" sched)" 5 $percentile
+	assert_within "$(jq ".hosts[0].$percentile" hosts.json)" "$(jq ".all[0].wait.$percentile" sched.json)" 5 $percentile
 done
 
 cat >perf.txt <<'EOF'
@@ -36,8 +36,8 @@ app  7 [000]  10.500000:    2500 cycles:
 EOF
 echo 'app;other 1' >one.folded
 "$CANOPY" push perf.txt one.folded --service app >pushed
-"$CANOPY" fleet top --service app --json >top 2>warnings
-assert_jq '.event == "cycles" and .samples == 2 and .weight == 4000' top
+"$CANOPY" fleet top --service app --json >top.json 2>warnings
+assert_jq '.event == "cycles" and .samples == 2 and .weight == 4000' top.json
 assert_grep 'one of the others: samples' warnings
 assert_eq "$("$CANOPY" fleet flame --event samples --folded)" 'app;other 1'
 pass
