@@ -46,13 +46,14 @@ kill_pushes history.db fsync 3
 # Merges would hide the copies, which the sums must ignore without them.
 clickhouse_sql 0 'SYSTEM STOP MERGES'
 clickhouse_sql 1 'SYSTEM STOP MERGES'
-kill_pushes "$CLICKHOUSE_URL" recvfrom 6
+kill_pushes "$CLICKHOUSE_URL" sendto 6
+kill_pushes "$CLICKHOUSE_URL" recvfrom 5
 total=$(samples "$CLICKHOUSE_URL" '*')
 assert_ge "$(clickhouse_sql 0 'SELECT sum(seen) FROM canopy.samples')" $((total + 7)) 'samples with their copies'
 
 # Upkeep that dies leaves no sum half made, or made twice.
 for ((step = 7; ; step += 2)); do
-	kill_at recvfrom $step fleet maintain "${CLICKHOUSE_SHARDS[@]}" --rebuild || break
+	kill_at sendto $step fleet maintain "${CLICKHOUSE_SHARDS[@]}" --rebuild || break
 	assert_eq "$(samples "$CLICKHOUSE_URL" '*')" "$total" "the total after upkeep died at step $step"
 done
 assert_ge $step 15 'the steps of upkeep'
@@ -120,4 +121,14 @@ done
 assert_jq '.samples == 7 and (.loss[0] | .batches == 6 and .samples == 42)' answer
 assert_grep 'never reached the store' warnings
 assert_eq "$(ls small)" '' 'what is left in the spool'
+
+# The spool's own disk is full.
+(
+	trap '' XFSZ
+	ulimit -f 0
+	expect_failure 1 'cannot write a batch' "$CANOPY" "${push[@]}" --time "${yesterday}T08"
+)
+"$CANOPY" push --store full.db --spool small >output
+"$CANOPY" fleet counters --store full.db --name 'lost.*' --json >answer 2>warnings
+assert_jq '[.counters[].value] == [7, 49]' answer
 pass

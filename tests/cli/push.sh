@@ -13,6 +13,7 @@ generate 12000 app.canopy
 assert_jq '[.batches[] | .hour[11:], .result] == ["10:00", "stored", "11:00", "stored"]' pushed
 "$CANOPY" push - --time "$(day 1)T10:59:59" --json <app.canopy >pushed
 assert_jq '[.batches[].result] == ["already there", "already there"]' pushed
+expect_failure 2 'a time in UTC' "$CANOPY" push app.canopy --time 1d
 assert_eq "$(stat -c %a $CANOPY_STORE)" 600 'the mode of the store'
 
 "$CANOPY" fleet hosts --name io --json >hosts.json

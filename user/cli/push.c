@@ -194,6 +194,9 @@ static struct error *push_parse(struct push *push, const struct args *args)
 	if (strlen(args_text(args, "host", "")) >= sizeof(push->host) ||
 	    strlen(args_text(args, "kernel", "")) >= sizeof((struct batch){ 0 }.kernel))
 		return error_usage("--host takes at most 255 bytes, and --kernel 71");
+	/* An age would make another batch at each try. */
+	if (text && !strchr(text, '-'))
+		return error_usage("--time takes a time in UTC, such as 2026-03-01T14:00");
 	if (text)
 		TRY(error_wrap(parse_date(text, time(NULL), &seconds), "--time"));
 	push->time_ns = seconds * NS_PER_S;
