@@ -37,19 +37,26 @@
 				}
 			}
 			this.canvas = element('canvas.brushes', { role: 'img', 'aria-label': 'What each CPU and thread was doing' });
+			this.brush = element('div.brush', { hidden: '' });
 			this.shown = element('span.faint.shown', {});
 			this.root = element('div.card.timelines', {},
 				element('div.row', {}, element('h3', {}, 'What each CPU and thread was doing'), this.shown,
 					element('button.chip.last', { name: 'whole', onclick: () => this.zoom(0, host.durationNs) }, 'Whole window')),
-				this.canvas,
+				element('div.brushed', {}, this.canvas, this.brush),
 				Canopy.legend(this.states, element('span', {}, 'blank: idle, asleep or not alive'),
 					this.rows.some(row => row.bins) && element('span.last', {},
 						`\u2248 in bins of ${duration(this.binNs)}, with the longest wait outlined`)));
 			Canopy.drags(this.canvas, {
 				hover: point => this.describe(point),
-				moved: (start, now) => this.paint([start.x, now.x]),
-				done: (start, end) => Math.abs(start.x - end.x) < 4 ? this.paint() :
-					this.zoom(...[start.x, end.x].sort((a, b) => a - b).map(x => this.timeAt(x))),
+				moved: (start, now) => {
+					this.brush.hidden = false;
+					Object.assign(this.brush.style, { left: `${Math.min(start.x, now.x)}px`, width: `${Math.abs(start.x - now.x)}px` });
+				},
+				done: (start, end) => {
+					this.brush.hidden = true;
+					if (Math.abs(start.x - end.x) >= 4)
+						this.zoom(...[start.x, end.x].sort((a, b) => a - b).map(x => this.timeAt(x)));
+				},
 			});
 		}
 
@@ -71,8 +78,6 @@
 			this.zoom(start - length, start + 2 * length);
 		}
 
-		get left() { return Math.min(170, Math.round(this.canvas.clientWidth / 4)); }
-		get width() { return Math.max(1, this.canvas.clientWidth - this.left); }
 		timeAt(x) { return this.from + (x - this.left) / this.width * (this.to - this.from); }
 		xOf(ns) { return this.left + (ns - this.from) / (this.to - this.from) * this.width; }
 
@@ -94,22 +99,36 @@
 			return shares;
 		}
 
-		paintRow(context, row, colours) {
-			const { left, width } = this, stacked = new Float32Array(width);
+		// States are stacked, a pixel high at least. Setting pixels is far quicker than so many rectangles.
+		strip(row, colours) {
+			const { width } = this, image = new ImageData(width, BAR), pixels = new Uint32Array(image.data.buffer);
+			const pixelOf = colour => new Uint32Array(Uint8Array.from(`${colour}ff`.match(/\w\w/g), hex => parseInt(hex, 16)).buffer)[0];
+			const inks = this.states.map(name => pixelOf(colours[name])), shares = this.shares(row);
+			const strip = new OffscreenCanvas(width, BAR);
 
-			context.fillStyle = colours.well;
-			context.fillRect(left, row.top, width, BAR);
-			this.shares(row).forEach((shares, state) => {
-				context.fillStyle = colours[this.states[state]];
-				for (let x = 0, run; x < width; x += run) {
-					const size = shares[x] && Math.min(BAR - stacked[x], Math.max(1, BAR * shares[x]));
+			pixels.fill(pixelOf(colours.well));
+			for (let x = 0; x < width; x++) {
+				let left = 0, sum = 0, y = 0;
 
-					for (run = 1; shares[x + run] === shares[x] && stacked[x + run] === stacked[x];)
-						run++;
-					context.fillRect(left + x, row.top + BAR - stacked[x] - size, run, size);
-					stacked.fill(stacked[x] + size, x, x + run);
+				for (const share of shares)
+					left += share[x] > 0;
+				for (let state = 0; left; state++) {
+					if (!(shares[state][x] > 0))
+						continue;
+					sum += shares[state][x];
+					for (const top = Math.min(Math.max(y + 1, Math.round(BAR * sum)), BAR - --left); y < top; y++)
+						pixels[(BAR - 1 - y) * width + x] = inks[state];
 				}
-			});
+			}
+			strip.getContext('2d').putImageData(image, 0, 0);
+			return strip;
+		}
+
+		paintRow(context, row, colours) {
+			const { left, width } = this;
+
+			context.imageSmoothingEnabled = false;
+			context.drawImage(this.strip(row, colours), left, row.top);
 			for (const { start, end, label } of row.list) {
 				const x = Math.max(left, this.xOf(start)), size = Math.min(left + width, this.xOf(end)) - x;
 
@@ -128,11 +147,13 @@
 			context.fillText(visible(row.name) + (row.bins ? ' \u2248' : ''), 0, row.top + 10, left - 8);
 		}
 
-		paint(brush) {
+		paint() {
 			const context = Canopy.context(this.canvas, this.height);
-			const colours = Object.fromEntries([...this.states, 'well', 'ink', 'card', 'faint', 'line', 'accent']
+			const colours = Object.fromEntries([...this.states, 'well', 'ink', 'card', 'faint', 'line']
 				.map(name => [name, style(name)]));
 
+			this.left = Math.min(170, Math.round(this.canvas.clientWidth / 4));
+			this.width = Math.max(1, this.canvas.clientWidth - this.left);
 			context.font = `11px ${style('sans')}`;
 			for (const { at, label } of Canopy.ticks(this.from, this.to, this.width / 110)) {
 				context.fillStyle = colours.line;
@@ -149,11 +170,6 @@
 			context.fillStyle = colours.ink;
 			for (const at of this.marked?.filter(ns => ns >= this.from) ?? [])
 				context.fillRect(Math.round(this.xOf(at)), AXIS, 1, this.height);
-			if (brush) {
-				context.globalAlpha = 0.2;
-				context.fillStyle = colours.accent;
-				context.fillRect(brush[0], 0, brush[1] - brush[0], this.height);
-			}
 		}
 
 		describe({ x, y }) {
