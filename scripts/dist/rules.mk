@@ -28,6 +28,10 @@ install: build/canopy-read $(MANUALS)
 install-services:
 	$(call put,755,scripts/kdump/canopy-kdump,$(PREFIX)/sbin)
 	$(call put,644,scripts/kdump/canopy.conf,$(UNITDIR)/kdump-tools-dump.service.d)
+	sed 's|/usr/bin/|$(PREFIX)/bin/|; s|/etc/|$(SYSCONFDIR)/|' scripts/systemd/canopy-agent.service | \
+		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/canopy-agent.service"
+	test -e "$(DESTDIR)$(SYSCONFDIR)/canopy/agent.conf" || \
+		$(call put,644,scripts/systemd/agent.conf,$(SYSCONFDIR)/canopy)
 
 build/canopy-read.1: build/canopy-read docs/man/canopy-read.scd scripts/dist/help.awk
 build/canopy-format.5: docs/formats.md docs/man/canopy-format.scd scripts/dist/markdown.awk

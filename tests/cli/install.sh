@@ -32,6 +32,13 @@ opt/c/share/man/man1/canopy-read.1 644
 opt/c/share/man/man5/canopy-format.5 644" "what is installed"
 cc -fsyntax-only -I"$prefix/include" -x c - <<<'#include <canopy/mark.h>'
 
+mkdir -p services/opt/etc/canopy
+echo edited >services/opt/etc/canopy/agent.conf
+run_make install-services DESTDIR="$SCRATCH/services" PREFIX=/opt SYSCONFDIR=/opt/etc
+assert_eq "$(<services/opt/etc/canopy/agent.conf)" edited
+assert_grep '^ExecStart=/opt/bin/canopy-read .*/opt/etc/canopy/agent.conf' \
+	services/opt/lib/systemd/system/canopy-agent.service
+
 # Every line of every verb's help is in the page, whatever scdoc makes of * and _.
 render "$prefix/share/man/man1/canopy-read.1" | tr -d ' \n' >page
 verbs=$("$reader" --help | sed -n 's/^  \([a-z]*\) .*/\1/p' | sort | xargs)
@@ -69,6 +76,9 @@ for package in canopy canopy-dkms; do
 	assert_eq "$(dpkg-deb -c "${package}_"*.deb | awk '{ print $2 }' | sort -u)" root/root
 done
 assert_grep '^Depends: .*libdw1' canopy/DEBIAN/control
+assert_eq "$(<canopy/DEBIAN/conffiles)" /etc/canopy/agent.conf
+assert_grep '^ExecStart=/usr/bin/canopy-read agent' canopy/usr/lib/systemd/system/canopy-agent.service
+assert_eq "$(find canopy -name '*.wants')" '' "what the package enables"
 assert test -x canopy/usr/sbin/canopy-kdump
 assert test -f canopy/usr/lib/systemd/system/kdump-tools-dump.service.d/canopy.conf
 assert test -f canopy/usr/lib/udev/rules.d/60-canopy-mark.rules

@@ -29,7 +29,7 @@ cat >use.sh <<'EOF'
 assert_match "$(dkms status canopy)" "$(uname -r).*: installed"
 assert_match "$(modinfo -F signer canopy)" DKMS
 refute test -e /sys/module/canopy
-assert_eq "$(find /etc/systemd -name 'canopy*')" '' "what is enabled"
+assert_eq "$(systemctl is-enabled canopy-agent || true)" disabled
 
 /lib/systemd/systemd-udevd --daemon
 modprobe canopy
@@ -44,6 +44,7 @@ assert_jq '.requests[0].segments | max_by(.duration_ns) |
 	.duration_ns > 2.9e9 and (.stack | index("hrtimer_nanosleep") != null)' explained.json
 
 modprobe -r canopy
+systemctl enable canopy-agent
 dpkg -P canopy canopy-dkms
 assert_eq "$(find /etc /usr/{bin,sbin,src,include,lib/{modules,udev,systemd}} /var/lib/dkms -name '*canopy*')" '' \
 	"what a purge leaves"
