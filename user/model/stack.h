@@ -59,6 +59,12 @@ struct stacks *stacks_new(struct trace *trace, const struct stack_options *optio
 void stacks_free(struct stacks *stacks);
 
 /*
+ * For output that is being watched. Where the running kernel's symbols are slow to read,
+ * its frames are given as addresses meanwhile, with a notice.
+ */
+void stacks_hurry(struct stacks *stacks);
+
+/*
  * @event is the sample or offcpu event that the trace gave last. The stack is good until the
  * next call. Its frames and their strings last until stacks_free(), unless it is bounded.
  */

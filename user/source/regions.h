@@ -40,4 +40,10 @@ must_check struct error *regions_open(const char *name, const struct canopy_anch
 /* Has a TRACE_LIVE trace from regions_open() end exactly @duration_ns after its start. */
 void regions_limit(struct trace *trace, u64 duration_ns);
 
+/*
+ * Has another thread empty the rings of such a trace, into a bounded backlog, whenever
+ * its reader is slow to come back. That thread calls now() as well.
+ */
+void regions_keep_draining(struct trace *trace);
+
 #endif

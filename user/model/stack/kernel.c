@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <pthread.h>
+#include <signal.h>
 #include <xxhash.h>
 
 #include "base/notice.h"
@@ -9,35 +11,107 @@
 /* BPF programs come and go unannounced, and reading the list takes tens of milliseconds. */
 #define UNLISTED_CODE_REFRESH_NS (30 * NS_PER_S)
 
+/* Enough for any real machine. An emulated one takes seconds. */
+#define PATIENCE_NS (250 * NS_PER_MS)
+
+/* A reading of the running kernel's list. Its thread has it to itself until it is joined. */
+struct reading {
+	pthread_t thread;
+	struct kallsyms *table;
+	struct error *err;
+	u64 ns;
+	bool one_has_left; /* if it is abandoned, the last to leave frees it */
+};
+
 struct kernel_names {
+	struct reading *reading; /* NULL unless one is under way */
 	struct kallsyms *table; /* NULL if there is none */
 	u64 read_ns; /* the time that it is true of */
 	u32 epoch;
 	bool owned; /* else it is the trace's */
 	bool tried;
 	bool warned;
+	bool hurried;
 };
 
-static void read_running_kernel(struct kernel_names *kernel, u64 ns)
+static void free_reading(struct reading *reading)
 {
-	struct error *err;
+	kallsyms_free(reading->table);
+	error_free(reading->err);
+	free(reading);
+}
+
+static void *read_list(void *context)
+{
+	struct reading *reading = context;
+
+	reading->err = kallsyms_read_text(reading->table, "/proc/kallsyms");
+	if (__atomic_exchange_n(&reading->one_has_left, true, __ATOMIC_ACQ_REL))
+		free_reading(reading);
+	return NULL;
+}
+
+static void finish_reading(struct kernel_names *kernel)
+{
+	struct reading *reading = kernel->reading;
 
 	if (kernel->owned)
 		kallsyms_free(kernel->table);
-	kernel->table = kallsyms_new();
-	kernel->owned = true;
-	kernel->read_ns = max_of(now_ns(), ns);
-	kernel->tried = true;
-	kernel->epoch++;
-	err = kallsyms_read_text(kernel->table, "/proc/kallsyms");
-	if (!err)
-		return;
-	if (!kernel->warned)
-		notice(NOTICE_WARNING, "kernel frames will have no names: %s", err->message);
-	kernel->warned = true;
-	kallsyms_free(kernel->table);
 	kernel->table = NULL;
-	error_free(err);
+	kernel->owned = kernel->tried = true;
+	kernel->read_ns = reading->ns;
+	kernel->epoch++;
+	if (!reading->err) {
+		kernel->table = reading->table;
+		reading->table = NULL;
+	} else if (!kernel->warned) {
+		notice(NOTICE_WARNING, "kernel frames will have no names: %s",
+		       reading->err->message);
+		kernel->warned = true;
+	}
+	free_reading(reading);
+	kernel->reading = NULL;
+}
+
+static bool start_thread(struct reading *reading)
+{
+	sigset_t all, before;
+	int errnum;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	errnum = pthread_create(&reading->thread, NULL, read_list, reading);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return !errnum;
+}
+
+static bool ends_soon(struct reading *reading)
+{
+	u64 until_ns = now_ns() + PATIENCE_NS;
+	struct timespec until = { (time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S) };
+
+	return !pthread_clockjoin_np(reading->thread, NULL, CLOCK_MONOTONIC, &until);
+}
+
+static void read_running_kernel(struct kernel_names *kernel, u64 ns)
+{
+	struct reading *reading = kernel->reading = xmalloc(sizeof(*reading));
+
+	*reading = (struct reading){ .table = kallsyms_new(), .ns = max_of(now_ns(), ns) };
+	if (!kernel->hurried || !start_thread(reading)) {
+		reading->err = kallsyms_read_text(reading->table, "/proc/kallsyms");
+	} else if (!ends_soon(reading)) {
+		if (!kernel->tried)
+			notice(NOTICE_INFO,
+			       "kernel frames are addresses until /proc/kallsyms has been read");
+		return;
+	}
+	finish_reading(kernel);
+}
+
+void stacks_hurry(struct stacks *stacks)
+{
+	stacks->kernel->hurried = true;
 }
 
 void kernel_names_start(struct stacks *stacks)
@@ -56,6 +130,13 @@ void kernel_names_start(struct stacks *stacks)
 
 void kernel_names_free(struct kernel_names *kernel)
 {
+	struct reading *reading = kernel->reading;
+
+	if (reading) {
+		pthread_detach(reading->thread);
+		if (__atomic_exchange_n(&reading->one_has_left, true, __ATOMIC_ACQ_REL))
+			free_reading(reading);
+	}
 	if (kernel->owned)
 		kallsyms_free(kernel->table);
 	free(kernel);
@@ -126,7 +207,9 @@ struct site *kernel_site(struct stacks *stacks, u64 address, u64 ns)
 		site = site_get(stacks, place, address);
 	if (site->settled)
 		return site;
-	if (stacks->local && is_stale(kernel, site, module, ns))
+	if (kernel->reading && !pthread_tryjoin_np(kernel->reading->thread, NULL))
+		finish_reading(kernel);
+	if (stacks->local && !kernel->reading && is_stale(kernel, site, module, ns))
 		read_running_kernel(kernel, ns);
 	if (site->epoch != kernel->epoch && (stacks->local || !site->names))
 		site = learn(stacks, site, address, module, ns);

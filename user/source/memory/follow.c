@@ -73,18 +73,29 @@ void regions_limit(struct trace *trace, u64 duration_ns)
 	recorder->end_ns = trace_info(trace)->start_ns + min_of(duration_ns, INT64_MAX);
 }
 
+void regions_keep_draining(struct trace *trace)
+{
+	struct recorder *recorder = feed_source(trace);
+
+	recorder->deputy = deputy_new(recorder);
+}
+
 static struct error *adopt_new_rings(struct recorder *recorder, struct trace *trace)
 {
 	size_t known = recorder->rings.count;
+	struct error *err;
 
-	TRY(recorder_discover(recorder, trace));
+	deputy_lock(recorder->deputy);
+	err = recorder_discover(recorder, trace);
 	for (size_t i = known; i < recorder->rings.count; i++) {
 		struct ring_reader *ring = &recorder->rings.items[i];
 
 		ring_enqueue(ring, ring_marker(ring, recorder->drained_at));
 		ring->started = true;
+		ring->held_until = recorder->drained_at;
 	}
-	return NULL;
+	deputy_unlock(recorder->deputy);
+	return err;
 }
 
 /* Every event before this has been fetched. */
@@ -130,8 +141,11 @@ struct error *follow_advance(void *source, struct trace *trace)
 	struct slice *slices;
 	u64 now;
 
-	if (!recorder->behind && (recorder->stopping || !feed_stopped_at(trace)))
+	if (!recorder->behind && (recorder->stopping || !feed_stopped_at(trace))) {
+		deputy_watch(recorder->deputy, false);
 		TRY(recorder->memory.ops->wait(recorder->memory.context));
+	}
+	deputy_watch(recorder->deputy, true);
 	flush_near_end(recorder, trace);
 	now = raw_now(recorder);
 	TRY(adopt_new_rings(recorder, trace));
@@ -140,17 +154,21 @@ struct error *follow_advance(void *source, struct trace *trace)
 		recorder_snapshot(recorder, trace, SNAPSHOT_LAST, feed_ns(trace, now));
 
 	/* Entries are made before the events that need them, so they are read after. */
+	deputy_lock(recorder->deputy);
 	vec_for_each(ring, &recorder->rings)
 		ring->drained = false;
 	recorder->behind = recorder_fetch(recorder, now, &slices);
+	deputy_unlock(recorder->deputy);
 	recorder_poll_tables(recorder, trace, now);
 	recorder_feed(recorder, trace, slices);
 	recorder->drained_at = now;
 
 	recorder->reached_ns = time_reached(recorder, trace, now);
-	if (recorder->stopping && recorder->reached_ns > recorder->end_ns)
+	if (recorder->stopping && recorder->reached_ns > recorder->end_ns) {
+		deputy_watch(recorder->deputy, false);
 		feed_end(trace, recorder->end_ns);
-	else
+	} else {
 		feed_reached(trace, min_of(recorder->reached_ns, recorder->end_ns));
+	}
 	return NULL;
 }

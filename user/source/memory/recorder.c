@@ -132,8 +132,9 @@ const struct ring_reader *recorder_fetch(struct recorder *recorder, u64 now, str
 	*slices = NULL;
 	while ((ring = furthest_behind(recorder)) && bytes < BATCH_BYTES) {
 		u64 expected = ring->expected;
-		bool following = ring->region.live && !ring->queue && ring->started;
-		struct slice *slice = ring_next(ring, now), *marker;
+		bool held = ring->held && !ring->queue;
+		bool following = ring->region.live && !ring->queue && !held && ring->started;
+		struct slice *slice = held ? deputy_take(recorder->deputy, ring) : ring_next(ring, now);
 
 		if (!slice) {
 			ring->drained = true;
@@ -141,11 +142,9 @@ const struct ring_reader *recorder_fetch(struct recorder *recorder, u64 now, str
 				ring->covered = max_of(ring->covered, now);
 			continue;
 		}
-		/* A gap starts when the ring was last seen whole, not at its last event. */
 		if (following && slice->first > expected) {
-			marker = *slices = ring_marker(ring, ring->covered);
-			marker->first = expected;
-			slices = &marker->next;
+			*slices = ring_gap_marker(ring, expected);
+			slices = &(*slices)->next;
 		}
 		slice->next = NULL;
 		*slices = slice;
@@ -172,6 +171,7 @@ static void close_recorder(void *source)
 {
 	struct recorder *recorder = source;
 
+	deputy_free(recorder->deputy);
 	vec_for_each(ring, &recorder->rings)
 		ring_close(ring);
 	vec_for_each(table, &recorder->tables)

@@ -21,6 +21,7 @@ struct recorder {
 	u64 reached_ns, end_ns;
 	u64 drained_at; /* raw */
 	bool behind, flushed, stopping;
+	struct deputy *deputy; /* may be NULL; with one, the rings are touched only under its lock */
 };
 
 /* Opens the regions that have appeared. New rings are added at the end. */
@@ -39,6 +40,18 @@ const struct ring_reader *recorder_fetch(struct recorder *recorder, u64 now, str
 
 /* Feeds those slices, and the counts. */
 void recorder_feed(struct recorder *recorder, struct trace *trace, struct slice *slices);
+
+/* NULL if no thread is to be had, which all of these but deputy_take() allow. */
+struct deputy *deputy_new(struct recorder *recorder);
+void deputy_free(struct deputy *deputy);
+void deputy_lock(struct deputy *deputy);
+void deputy_unlock(struct deputy *deputy);
+
+/* Whether it is to step in, should the next call be long in coming. */
+void deputy_watch(struct deputy *deputy, bool watch);
+
+/* The oldest of the slices that it holds for @ring. There must be one. */
+struct slice *deputy_take(struct deputy *deputy, struct ring_reader *ring);
 
 must_check struct error *follow_start(struct recorder *recorder, struct trace *trace);
 must_check struct error *follow_advance(void *recorder, struct trace *trace);

@@ -49,6 +49,8 @@ struct ring_reader {
 	/* For the caller. */
 	u64 covered; /* raw: every earlier event has been given */
 	bool drained;
+	struct held_slice *held, *held_last; /* fetched by the deputy; they follow the queue */
+	u64 held_until; /* raw: as @covered, once those are given */
 };
 
 /* False if the region cannot be a ring. */
@@ -63,6 +65,9 @@ void ring_enqueue(struct ring_reader *ring, struct slice *slice);
 
 /* An empty slice that says how many events the ring has seen at @time. */
 struct slice *ring_marker(const struct ring_reader *ring, u64 time);
+
+/* Starts a gap after @expected events: when the ring was last seen whole, not at its last event. */
+struct slice *ring_gap_marker(const struct ring_reader *ring, u64 expected);
 
 /* The next records in memory, or NULL if there are none for now. @now is raw. */
 struct slice *ring_fetch(struct ring_reader *ring, u64 now);

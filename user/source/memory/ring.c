@@ -117,6 +117,14 @@ struct slice *ring_marker(const struct ring_reader *ring, u64 time)
 	return slice;
 }
 
+struct slice *ring_gap_marker(const struct ring_reader *ring, u64 expected)
+{
+	struct slice *slice = ring_marker(ring, max_of(ring->covered, ring->held_until));
+
+	slice->first = expected;
+	return slice;
+}
+
 static struct slice *slice_of(const struct canopy_chunk *chunk, u32 words)
 {
 	struct slice *slice = slice_new(words);

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Symbols that are slow to read cost no events, and do not hold up a stream that is watched.
+# timeout: 120
+# shellcheck shell=bash source=tests/guest/reader-lib.sh
+. "$ROOT/tests/guest/reader-lib.sh"
+
+load_canopy events=none mark_kb=64
+
+# start_reader ARGUMENT...: its /proc/kallsyms says nothing until end_list.
+start_reader() {
+	mkfifo list
+	exec unshare -m sh -c 'mount --bind list /proc/kallsyms && exec "$@"' - "$CANOPY" "$@"
+}
+
+# Opening a FIFO waits for its reader, which is then known to be stuck.
+await_reader() {
+	wait_until 30 test -p list
+	exec 3>list
+	rm list
+}
+
+# One function to each MiB, wherever the kernel has been put.
+end_list() {
+	printf 'ffffffff%03x00000 T planted\n' {2048..3072} >&3
+	exec 3>&-
+}
+
+rounds() {
+	local comm
+	comm=$(grep -l canopy-drain /proc/"$reader"/task/*/comm)
+	awk '/^voluntary/ { print $2 }' "${comm%comm}status"
+}
+
+rounds_exceed() {
+	(($(rounds) > $1))
+}
+
+"$WORKLOADS/loop" syscall 1000000000 >/dev/null &
+defer kill $!
+
+# The mark ring holds under 3,000 of these. Each 500 wait until it has been looked at.
+start_reader record --events sample --freq 20 -o file 2>stderr &
+reader=$!
+await_reader
+for _ in {1..12}; do
+	numbered_marks 0 500
+	wait_until 30 rounds_exceed $(($(rounds) + 2))
+done
+kill -INT $reader
+end_list
+wait $reader
+"$CANOPY" --strict file >text
+assert_eq "$(grep -c ' mark ' text)" 6000 "the number of marks"
+assert_grep 'sample .*stack=planted' text
+
+mkfifo pipe
+cat pipe >watched &
+start_reader --events sample --freq 20 >pipe 2>stderr &
+reader=$!
+await_reader
+mark early
+wait_until 30 grep -q text=early watched
+assert_grep 'stack=0xffffffff' watched
+assert_grep 'kernel frames are addresses until' stderr
+end_list
+wait_until 30 grep -q stack=planted watched
+kill -INT $reader
+wait $reader
+pass
