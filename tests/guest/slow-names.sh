@@ -6,17 +6,19 @@
 
 load_canopy events=none mark_kb=64
 
-# start_reader ARGUMENT...: its /proc/kallsyms says nothing until end_list.
-start_reader() {
-	mkfifo list
-	exec unshare -m sh -c 'mount --bind list /proc/kallsyms && exec "$@"' - "$CANOPY" "$@"
+# The next to read /proc/kallsyms is told nothing until end_list.
+block_list() {
+	mount --bind list /proc/kallsyms
+	exec 3<>list
 }
 
-# Opening a FIFO waits for its reader, which is then known to be stuck.
+has_list_open() {
+	[[ $(readlink /proc/"$reader"/fd/*) == */proc/kallsyms* ]]
+}
+
 await_reader() {
-	wait_until 30 test -p list
-	exec 3>list
-	rm list
+	wait_until 30 has_list_open
+	umount -l /proc/kallsyms
 }
 
 # One function to each MiB, wherever the kernel has been put.
@@ -35,11 +37,14 @@ rounds_exceed() {
 	(($(rounds) > $1))
 }
 
-"$WORKLOADS/loop" syscall 1000000000 >/dev/null &
+nice "$WORKLOADS/loop" syscall 1000000000 >/dev/null &
 defer kill $!
+mkfifo list
+defer umount -q /proc/kallsyms
 
 # The mark ring holds under 3,000 of these. Each 500 wait until it has been looked at.
-start_reader record --events sample --freq 20 -o file 2>stderr &
+block_list
+"$CANOPY" record --events sample --freq 20 -o file 2>stderr 3>&- &
 reader=$!
 await_reader
 for _ in {1..12}; do
@@ -55,7 +60,8 @@ assert_grep 'sample .*stack=planted' text
 
 mkfifo pipe
 cat pipe >watched &
-start_reader --events sample --freq 20 >pipe 2>stderr &
+block_list
+"$CANOPY" --events sample --freq 20 >pipe 2>stderr 3>&- &
 reader=$!
 await_reader
 mark early

@@ -128,13 +128,13 @@ static bool is_x86_64(const struct elf_file *file)
 
 static void read_dwarf(struct binary *binary, const struct file_search *search, bool with_lines)
 {
-	struct elf_file *file = binary->debug && elf_file_weigh(binary->debug, ".debug_") ?
+	struct elf_file *file = binary->debug && elf_file_has(binary->debug, ".debug_") ?
 					binary->debug :
 					binary->program;
 	u64 bytes;
 
-	if (!file || !(with_lines || elf_file_weigh(file, ".debug_frame") ||
-		       elf_file_weigh(file, ".zdebug_frame")))
+	if (!file || !(with_lines || elf_file_has(file, ".debug_frame") ||
+		       elf_file_has(file, ".zdebug_frame")))
 		return;
 	bytes = elf_file_weigh(file, ".debug_") + 4 * elf_file_weigh(file, ".zdebug_");
 	if (bytes > (with_lines ? DWARF_FOR_LINES_MAX : DWARF_FOR_RULES_MAX))

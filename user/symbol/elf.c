@@ -181,6 +181,17 @@ Elf_Data *elf_file_data(const struct elf_file *file, const char *name)
 	return contents(elf_file_section(file, name, &header));
 }
 
+bool elf_file_has(const struct elf_file *file, const char *prefix)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = elf_nextscn(file->elf, NULL); at; at = elf_nextscn(file->elf, at))
+		if (strncmp(section_name(file->elf, at, &header), prefix, strlen(prefix)) == 0 &&
+		    header.sh_size)
+			return true;
+	return false;
+}
+
 u64 elf_file_weigh(const struct elf_file *file, const char *prefix)
 {
 	const u64 most = UINT64_C(1) << 40;

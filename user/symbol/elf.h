@@ -47,6 +47,9 @@ bool elf_file_let_go(struct elf_file *file);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Data *elf_file_data(const struct elf_file *file, const char *name);
 
+/* Whether a section whose name starts with @prefix has contents. None of them is read. */
+bool elf_file_has(const struct elf_file *file, const char *prefix);
+
 /* The bytes that its sections whose names start with @prefix take, once uncompressed. */
 u64 elf_file_weigh(const struct elf_file *file, const char *prefix);
 

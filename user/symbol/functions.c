@@ -190,23 +190,55 @@ void function_table_add_stubs(struct function_table *table, const struct elf_fil
 	map_free(&slots, NULL);
 }
 
-static int by_start(const void *left, const void *right)
+/* A stable radix sort: with qsort(), this was half the cost of loading a library. */
+static void sort_by_start(struct function_table *table)
 {
-	const struct function_extent *a = left, *b = right;
+	size_t count = table->extents.count;
+	struct function_extent *from = table->extents.items, *to = xresize(NULL, count, sizeof(*to));
+	u64 differing = 0;
 
-	if (a->start != b->start)
-		return compare_of(a->start, b->start);
-	return a->rank != b->rank ? compare_of(b->rank, a->rank) : compare_of(a->name, b->name);
+	for (size_t i = 0; i < count; i++)
+		differing |= from[i].start ^ from[0].start;
+	for (unsigned int shift = 0; shift < 64 && differing >> shift; shift += 8) {
+		struct function_extent *sorted = to;
+		size_t places[256 + 1] = { 0 };
+
+		for (size_t i = 0; i < count; i++)
+			places[(u8)(from[i].start >> shift) + 1]++;
+		for (size_t digit = 1; digit < 256; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			sorted[places[(u8)(from[i].start >> shift)]++] = from[i];
+		to = from;
+		from = sorted;
+		table->extents.room = count;
+	}
+	table->extents.items = from;
+	free(to);
+}
+
+/* Of those with one start, the first of the highest rank. */
+static void drop_aliases(struct function_table *table)
+{
+	struct function_extent *extents = table->extents.items;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->extents.count; i++) {
+		if (!kept || extents[kept - 1].start != extents[i].start)
+			extents[kept++] = extents[i];
+		else if (extents[i].rank > extents[kept - 1].rank)
+			extents[kept - 1] = extents[i];
+	}
+	table->extents.count = kept;
 }
 
 void function_table_finish(struct function_table *table)
 {
 	struct function_extent *last = NULL;
 
-	vec_sort(&table->extents, by_start);
+	sort_by_start(table);
+	drop_aliases(table);
 	vec_for_each(extent, &table->extents) {
-		if (last && last->start == extent->start)
-			continue;
 		if (last && extent->start - last->start < last->size) {
 			if (last->unsized)
 				last->size = (u32)(extent->start - last->start);

@@ -79,22 +79,31 @@ static u8 rank_of(const struct kallsyms *table, const struct entry *entry)
 	return (u8)(10 - 2 * min_of(underscores, 3) + (entry->type == 'T'));
 }
 
+static void add_entry(struct kallsyms *table, struct entry entry, const char *name, size_t length)
+{
+	char *copy;
+
+	if (!entry.address || !length || table->names.size > INT32_MAX)
+		return;
+	if (table->ordered == table->entries.count &&
+	    (!table->ordered || entry.address >= vec_last(&table->entries)->address))
+		table->ordered++;
+	entry.name = (u32)table->names.size;
+	copy = buffer_reserve(&table->names, length + 1);
+	memcpy(copy, name, length);
+	copy[length] = '\0';
+	table->names.size += length + 1;
+	vec_push(&table->entries, entry);
+}
+
 void kallsyms_add(struct kallsyms *table, u64 address, char type, const char *name,
 		  const char *module)
 {
-	struct entry entry = { .address = address, .name = (u32)table->names.size };
-	u32 module_id =
-		module && *module ? intern_add(&table->modules, module, strlen(module))->id : 0;
+	u32 id = module && *module ? intern_add(&table->modules, module, strlen(module))->id : 0;
 
-	if (!address || !*name || module_id > UINT16_MAX || table->names.size > INT32_MAX)
-		return;
-	entry.module = (u16)module_id;
-	entry.type = type;
-	if (table->ordered == table->entries.count &&
-	    (!table->ordered || address >= vec_last(&table->entries)->address))
-		table->ordered++;
-	buffer_add(&table->names, name, strlen(name) + 1);
-	vec_push(&table->entries, entry);
+	if (id <= UINT16_MAX)
+		add_entry(table, (struct entry){ .address = address, .module = (u16)id, .type = type },
+			  name, strlen(name));
 }
 
 /* Ends the word at @*at, and moves past it. The kernel's list is long, so this is not strtok(). */
@@ -147,13 +156,42 @@ static void end_line(struct list_reader *reader)
 	}
 }
 
+/* Nearly every line is just so: 16 digits, a type and a name. Returns its length, or else 0. */
+static size_t add_plain_line(struct list_reader *reader, const u8 *line, size_t room)
+{
+	const size_t name_at = 19;
+	size_t end = name_at;
+	u64 address = 0;
+
+	room = min_of(room, sizeof(reader->line));
+	if (room <= name_at || line[16] != ' ' || !isalpha(line[17]) || line[18] != ' ')
+		return 0;
+	for (size_t i = 0; i < 16; i++) {
+		if (!isxdigit(line[i]))
+			return 0;
+		address = address << 4 | (u64)((line[i] & 0xf) + 9 * (line[i] >> 6));
+	}
+	while (end < room && line[end] > ' ' && line[end] < 0x80 && line[end] != ']')
+		end++;
+	if (end == name_at || end == room || line[end] != '\n' || line[name_at] == '[')
+		return 0;
+	add_entry(reader->table, (struct entry){ .address = address, .type = (char)line[17] },
+		  (const char *)line + name_at, end - name_at);
+	reader->good++;
+	return end + 1;
+}
+
 /* Dropping all but ASCII reads the list the same with a byte order mark, and as UTF-16. */
 static void add_text(struct list_reader *reader, const u8 *text, size_t count)
 {
 	size_t size = reader->size;
 
 	for (const u8 *at = text; at < text + count; at++) {
-		if (*at == '\n' || *at == '\r') {
+		size_t plain = size ? 0 : add_plain_line(reader, at, (size_t)(text + count - at));
+
+		if (plain) {
+			at += plain - 1;
+		} else if (*at == '\n' || *at == '\r') {
 			reader->size = size;
 			end_line(reader);
 			size = 0;
@@ -277,18 +315,22 @@ static int by_address(const void *left, const void *right)
 					  compare_of(a->name, b->name);
 }
 
-/* The kernel proper comes in order, and the modules' symbols mostly lie above it. */
+/* The kernel proper comes in order, so only the modules' symbols are sorted, and merged in. */
 static void sort(struct kallsyms *table)
 {
 	struct entry *entries = table->entries.items;
-	u64 lowest = UINT64_MAX;
-	size_t from = table->ordered;
+	size_t first = table->ordered, second = table->entries.count - first;
+	autofree struct entry *rest = xmemdup(entries + first, second * sizeof(*rest));
 
-	for (size_t i = from; i < table->entries.count; i++)
-		lowest = min_of(lowest, entries[i].address);
-	while (from && entries[from - 1].address > lowest)
-		from--;
-	qsort(entries + from, table->entries.count - from, sizeof(*entries), by_address);
+	qsort(rest, second, sizeof(*rest), by_address);
+	while (second) {
+		struct entry *to = &entries[first + second - 1];
+
+		if (first && entries[first - 1].address > rest[second - 1].address)
+			*to = entries[--first];
+		else
+			*to = rest[--second];
+	}
 	table->ordered = table->entries.count;
 }
 

@@ -212,7 +212,7 @@ static bool is_debug_file(const struct hunt *hunt, const struct elf_file *file)
 {
 	GElf_Shdr header;
 
-	if (!elf_file_section(file, ".symtab", &header) && !elf_file_weigh(file, ".debug_"))
+	if (!elf_file_section(file, ".symtab", &header) && !elf_file_has(file, ".debug_"))
 		return false;
 	if (hunt->build_id.size)
 		return build_id_equal(&hunt->build_id, &file->build_id);
