@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <curl/curl.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <zlib.h>
 
@@ -15,6 +16,31 @@ struct http {
 	CURL *curl;
 	char message[CURL_ERROR_SIZE];
 };
+
+static struct {
+	CURL *(*init)(void);
+	CURLcode (*setopt)(CURL *curl, CURLoption option, ...);
+	CURLcode (*perform)(CURL *curl);
+	CURLcode (*getinfo)(CURL *curl, CURLINFO info, ...);
+	const char *(*strerror)(CURLcode code);
+	void (*cleanup)(CURL *curl);
+} easy;
+
+#define FIND(library, name) (easy.name = dlsym(library, "curl_easy_" #name))
+
+/* Linked in, it and the thirty libraries that it needs would slow the start of every verb. */
+static struct error *load_libcurl(void)
+{
+	void *library;
+
+	if (easy.cleanup)
+		return NULL;
+	library = dlopen("libcurl.so.4", RTLD_LAZY);
+	if (library && FIND(library, init) && FIND(library, setopt) && FIND(library, perform) &&
+	    FIND(library, getinfo) && FIND(library, strerror) && FIND(library, cleanup))
+		return NULL;
+	return error_new("a store on the network needs libcurl: %s", dlerror());
+}
 
 static struct error *read_credentials(CURL *curl, const char *path)
 {
@@ -33,8 +59,8 @@ static struct error *read_credentials(CURL *curl, const char *path)
 	if (!colon)
 		return error_new("%s: the first line must be USER:PASSWORD", path);
 	*colon = '\0';
-	curl_easy_setopt(curl, CURLOPT_USERNAME, user);
-	curl_easy_setopt(curl, CURLOPT_PASSWORD, colon + 1);
+	easy.setopt(curl, CURLOPT_USERNAME, user);
+	easy.setopt(curl, CURLOPT_PASSWORD, colon + 1);
 	return NULL;
 }
 
@@ -47,32 +73,33 @@ static size_t keep_reply(char *bytes, size_t size, size_t count, void *reply)
 struct error *http_open(struct http **http, const struct store_options *options, u64 timeout_ns)
 {
 	const char *user = getenv("CANOPY_STORE_USER"), *password = getenv("CANOPY_STORE_PASSWORD");
-	CURL *curl = curl_easy_init();
+	CURL *curl;
 
 	*http = xcalloc(1, sizeof(**http));
-	(*http)->curl = curl;
+	TRY(load_libcurl());
+	curl = (*http)->curl = easy.init();
 	if (!curl)
 		return error_new("libcurl cannot start");
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, (*http)->message);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "canopy-read");
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / NS_PER_MS ?: 1));
+	easy.setopt(curl, CURLOPT_ERRORBUFFER, (*http)->message);
+	easy.setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
+	easy.setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	easy.setopt(curl, CURLOPT_USERAGENT, "canopy-read");
+	easy.setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / NS_PER_MS ?: 1));
 	if (options->ca_file)
-		curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
+		easy.setopt(curl, CURLOPT_CAINFO, options->ca_file);
 	if (options->credentials)
 		return read_credentials(curl, options->credentials);
 	if (user || password) {
-		curl_easy_setopt(curl, CURLOPT_USERNAME, user ?: "default");
-		curl_easy_setopt(curl, CURLOPT_PASSWORD, password ?: "");
+		easy.setopt(curl, CURLOPT_USERNAME, user ?: "default");
+		easy.setopt(curl, CURLOPT_PASSWORD, password ?: "");
 	}
 	return NULL;
 }
 
 void http_close(struct http *http)
 {
-	if (http)
-		curl_easy_cleanup(http->curl);
+	if (http && http->curl)
+		easy.cleanup(http->curl);
 	free(http);
 }
 
@@ -112,16 +139,16 @@ struct error *http_post(struct http *http, const char *url, const struct buffer 
 		TRY(gzip(body, &packed));
 		body = &packed;
 	}
-	curl_easy_setopt(http->curl, CURLOPT_URL, url);
-	curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER, compress ? &gzipped : &plain);
-	curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body->bytes);
-	curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
-	curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, reply);
+	easy.setopt(http->curl, CURLOPT_URL, url);
+	easy.setopt(http->curl, CURLOPT_HTTPHEADER, compress ? &gzipped : &plain);
+	easy.setopt(http->curl, CURLOPT_POSTFIELDS, body->bytes);
+	easy.setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
+	easy.setopt(http->curl, CURLOPT_WRITEDATA, reply);
 	*http->message = '\0';
-	result = curl_easy_perform(http->curl);
+	result = easy.perform(http->curl);
 	if (result)
-		return error_new("%s", *http->message ? http->message : curl_easy_strerror(result));
-	curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
+		return error_new("%s", *http->message ? http->message : easy.strerror(result));
+	easy.getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
 	if (status == 200)
 		return NULL;
 	buffer_string(reply);

@@ -194,7 +194,8 @@ void function_table_add_stubs(struct function_table *table, const struct elf_fil
 static void sort_by_start(struct function_table *table)
 {
 	size_t count = table->extents.count;
-	struct function_extent *from = table->extents.items, *to = xresize(NULL, count, sizeof(*to));
+	struct function_extent *from = table->extents.items,
+			       *to = xresize(NULL, count, sizeof(*to));
 	u64 differing = 0;
 
 	for (size_t i = 0; i < count; i++)

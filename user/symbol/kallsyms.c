@@ -102,7 +102,8 @@ void kallsyms_add(struct kallsyms *table, u64 address, char type, const char *na
 	u32 id = module && *module ? intern_add(&table->modules, module, strlen(module))->id : 0;
 
 	if (id <= UINT16_MAX)
-		add_entry(table, (struct entry){ .address = address, .module = (u16)id, .type = type },
+		add_entry(table,
+			  (struct entry){ .address = address, .module = (u16)id, .type = type },
 			  name, strlen(name));
 }
 

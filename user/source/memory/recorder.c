@@ -134,7 +134,8 @@ const struct ring_reader *recorder_fetch(struct recorder *recorder, u64 now, str
 		u64 expected = ring->expected;
 		bool held = ring->held && !ring->queue;
 		bool following = ring->region.live && !ring->queue && !held && ring->started;
-		struct slice *slice = held ? deputy_take(recorder->deputy, ring) : ring_next(ring, now);
+		struct slice *slice =
+			held ? deputy_take(recorder->deputy, ring) : ring_next(ring, now);
 
 		if (!slice) {
 			ring->drained = true;

@@ -21,7 +21,8 @@ struct recorder {
 	u64 reached_ns, end_ns;
 	u64 drained_at; /* raw */
 	bool behind, flushed, stopping;
-	struct deputy *deputy; /* may be NULL; with one, the rings are touched only under its lock */
+	struct deputy
+		*deputy; /* may be NULL; with one, the rings are touched only under its lock */
 };
 
 /* Opens the regions that have appeared. New rings are added at the end. */
