@@ -4,7 +4,7 @@
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
 
-load_canopy events=none mark_kb=64
+load_canopy events=none mark_kb=64 bulk_kb=2048
 
 # The next to read /proc/kallsyms is told nothing until end_list.
 block_list() {
@@ -37,24 +37,26 @@ rounds_exceed() {
 	(($(rounds) > $1))
 }
 
-nice "$WORKLOADS/loop" syscall 1000000000 >/dev/null &
-defer kill $!
 mkfifo list
 defer umount -q /proc/kallsyms
 
-# The mark ring holds under 3,000 of these. Each 500 wait until it has been looked at.
+# More than either ring holds, and enough to be compressed. Each part waits until the
+# rings have been looked at.
 block_list
-"$CANOPY" record --events sample --freq 20 -o file 2>stderr 3>&- &
+"$CANOPY" record --events sample,syscall --freq 20 -o file 2>stderr 3>&- &
 reader=$!
 await_reader
 for _ in {1..12}; do
 	numbered_marks 0 500
+	taskset -c 0 "$WORKLOADS/loop" syscall 10000 >/dev/null
 	wait_until 30 rounds_exceed $(($(rounds) + 2))
 done
 kill -INT $reader
 end_list
 wait $reader
-"$CANOPY" --strict file >text
+"$CANOPY" info --json --strict file >facts
+assert_jq '.lost == 0 and .events > 240000' facts
+"$CANOPY" --events sample file >text
 assert_eq "$(grep -c ' mark ' text)" 6000 "the number of marks"
 assert_grep 'sample .*stack=planted' text
 

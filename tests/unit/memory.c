@@ -4,6 +4,9 @@
  * what a real kernel does too rarely to test: torn records, laps at a chosen
  * instant, missing pages. It says nothing about the module itself.
  */
+#include <semaphore.h>
+#include <unistd.h>
+
 #include "base/units.h"
 #include "source/regions.h"
 #include "trace/layout.h"
@@ -371,6 +374,52 @@ static void churn_tasks(struct image *image)
 		put_entry(image, TASKS, 1, &(struct canopy_task_entry){ .tid = 9, .comm = "busy" });
 }
 
+static sem_t reader_may_go, deputy_may_go;
+
+/* Each time that the deputy looks, there is half a ring more; once, many rings more. */
+static u64 produce_for_deputy(void *image)
+{
+	static unsigned int rounds;
+
+	if (gettid() == getpid())
+		return raw_now(image);
+	if (++rounds <= 10) {
+		produce(image, RING0, (rounds == 5 ? 5 * CHUNKS : CHUNKS / 2) * PER_CHUNK);
+	} else if (rounds == 11) {
+		sem_post(&reader_may_go);
+		sem_wait(&deputy_may_go);
+	}
+	return raw_now(image);
+}
+
+static void stay_idle(struct image *image)
+{
+}
+
+START_TEST(a_deputy_drains_for_a_reader_that_is_held_up)
+{
+	struct region_ops ops = live;
+	struct image *image = image_new();
+	u32 next[REGIONS] = { 0 };
+	struct trace *trace;
+
+	sem_init(&reader_may_go, 0, 0);
+	sem_init(&deputy_may_go, 0, 0);
+	ops.now = produce_for_deputy;
+	image->meanwhile = stay_idle;
+	assert_ok(regions_open("image", image->anchor, &ops, image, TRACE_LIVE, &trace));
+	regions_limit(trace, 1000 * MS);
+	regions_keep_draining(trace);
+	sem_wait(&reader_may_go);
+	check_numbers(trace, next);
+	ck_assert_uint_eq(next[RING0], image->produced[RING0]);
+	ck_assert_uint_ge(trace_info(trace)->lost, 4 * CHUNKS * PER_CHUNK);
+	ck_assert_uint_le(trace_info(trace)->lost, (4 * CHUNKS + 1) * PER_CHUNK);
+	sem_post(&deputy_may_go);
+	trace_close(trace);
+}
+END_TEST
+
 START_TEST(a_death_that_was_missed_ends_the_name)
 {
 	struct image *image = image_new();
@@ -449,5 +498,5 @@ UNIT_SUITE(memory, the_window_is_what_every_cpu_covers,
 	   a_bulk_ring_that_wrapped_later_is_a_gap_and_no_loss,
 	   a_dump_gives_what_was_finished_above_a_torn_record,
 	   the_events_of_a_missing_page_are_counted_as_lost, a_follower_accounts_for_every_event,
-	   a_death_that_was_missed_ends_the_name, what_an_oops_set_aside_outlives_the_rings,
-	   scribbled_memory_does_no_harm);
+	   a_deputy_drains_for_a_reader_that_is_held_up, a_death_that_was_missed_ends_the_name,
+	   what_an_oops_set_aside_outlives_the_rings, scribbled_memory_does_no_harm);
