@@ -4,7 +4,7 @@
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
 
-load_canopy events=none mark_kb=64 bulk_kb=2048
+load_canopy events=none bulk_kb=2048
 
 # The next to read /proc/kallsyms is told nothing until end_list.
 block_list() {
@@ -28,9 +28,14 @@ end_list() {
 }
 
 rounds() {
-	local comm
-	comm=$(grep -l canopy-drain /proc/"$reader"/task/*/comm)
-	awk '/^voluntary/ { print $2 }' "${comm%comm}status"
+	local task name value
+
+	for task in /proc/"$reader"/task/*; do
+		[[ $(<"$task/comm") == canopy-drain ]] || continue
+		while read -r name value; do
+			[[ $name != voluntary_ctxt_switches: ]] || echo "$value"
+		done <<<"$(<"$task/status")"
+	done
 }
 
 rounds_exceed() {
@@ -40,24 +45,22 @@ rounds_exceed() {
 mkfifo list
 defer umount -q /proc/kallsyms
 
-# More than either ring holds, and enough to be compressed. Each part waits until the
-# rings have been looked at.
+# More than the ring holds, and enough to be compressed. Each part waits until the
+# ring has been looked at.
 block_list
 "$CANOPY" record --events sample,syscall --freq 20 -o file 2>stderr 3>&- &
 reader=$!
 await_reader
-for _ in {1..12}; do
-	numbered_marks 0 500
-	taskset -c 0 "$WORKLOADS/loop" syscall 10000 >/dev/null
+for _ in {1..4}; do
+	taskset -c 0 "$WORKLOADS/loop" syscall 25000 >/dev/null
 	wait_until 30 rounds_exceed $(($(rounds) + 2))
 done
 kill -INT $reader
 end_list
 wait $reader
 "$CANOPY" info --json --strict file >facts
-assert_jq '.lost == 0 and .events > 240000' facts
+assert_jq '.lost == 0 and .events > 200000' facts
 "$CANOPY" --events sample file >text
-assert_eq "$(grep -c ' mark ' text)" 6000 "the number of marks"
 assert_grep 'sample .*stack=planted' text
 
 mkfifo pipe
