@@ -2,6 +2,7 @@
 #include <linux/mutex.h>
 #include <linux/security.h>
 #include <linux/slab.h>
+#include <linux/suspend.h>
 #include <linux/workqueue.h>
 
 #include "capture.h"
@@ -117,6 +118,10 @@ static void narrow(const struct canopy_selection *selection)
 
 static void report_misses(void)
 {
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(sources); i++)
+		canopy_source_report_missed(sources[i]);
 	canopy_functions_report_missed();
 	canopy_marks_report_refused();
 }
@@ -228,7 +233,12 @@ void canopy_capture_status(struct canopy_status *status)
 
 static void do_upkeep(struct work_struct *work)
 {
+	unsigned int i;
+
 	mutex_lock(&capture_lock);
+	for (i = 0; i < ARRAY_SIZE(sources); i++)
+		if (sources[i]->on && sources[i]->upkeep)
+			sources[i]->upkeep();
 	if (in_force.groups) {
 		canopy_clock_steer(false);
 		update_capture();
@@ -244,6 +254,19 @@ void canopy_capture_poke(void)
 	mod_delayed_work(system_unbound_wq, &upkeep, 0);
 }
 
+/* The cycle counter runs on through a sleep, or starts again; the monotonic clock does neither. */
+static int on_power(struct notifier_block *block, unsigned long event, void *unused)
+{
+	if (event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE) {
+		mutex_lock(&capture_lock);
+		canopy_clock_fall_back();
+		mutex_unlock(&capture_lock);
+	}
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block power_notifier = { .notifier_call = on_power };
+
 int canopy_capture_init(void)
 {
 	int err = canopy_store_init(&captures, capture, CAPTURES, 0);
@@ -252,11 +275,12 @@ int canopy_capture_init(void)
 	for (i = 0; i < ARRAY_SIZE(sources) && !err; i++)
 		if (sources[i]->init)
 			err = sources[i]->init();
-	return err;
+	return err ?: register_pm_notifier(&power_notifier);
 }
 
 /* No share is left, and nothing pokes any more. */
 void canopy_capture_exit(void)
 {
+	unregister_pm_notifier(&power_notifier);
 	cancel_delayed_work_sync(&upkeep);
 }

@@ -1,15 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* These probes run in the interrupt that they describe, and write no record. */
 #include <linux/interrupt.h>
+#include <net/sock.h>
 #include <trace/events/irq.h>
-#include <trace/events/net.h>
 #include <trace/events/timer.h>
 
 #include "cause.h"
 #include "sources.h"
 
-DEFINE_PER_CPU(struct canopy_cause, canopy_soft_cause);
-DEFINE_PER_CPU(struct canopy_cause, canopy_hard_cause);
+DEFINE_PER_CPU(struct canopy_causes, canopy_causes);
+
+/*
+ * Nothing marks the end of the work on one packet of a batch, or on one timer.
+ * But TCP holds the socket's lock for just that long. Sockets are freed by RCU,
+ * and the pointer does not outlive the soft interrupt.
+ */
+struct canopy_cause canopy_cause_get(void)
+{
+	const struct canopy_causes *causes = raw_cpu_ptr(&canopy_causes);
+
+	if (hardirq_count())
+		return causes->hard;
+	if (causes->socket && spin_is_locked((spinlock_t *)&causes->socket->sk_lock.slock))
+		return (struct canopy_cause){ CANOPY_WAKE_FLOW, causes->flow };
+	return causes->soft;
+}
+NOKPROBE_SYMBOL(canopy_cause_get);
 
 static void on_softirq(void *unused, unsigned int vec)
 {
@@ -19,24 +35,19 @@ static void on_softirq(void *unused, unsigned int vec)
 		[NET_RX_SOFTIRQ] = CANOPY_WAKE_NETWORK,
 	};
 
-	raw_cpu_write(canopy_soft_cause.kind, causes[vec]);
-}
-
-/* The last packet's flow says nothing about this one. */
-static void on_packet(void *unused, struct sk_buff *skb)
-{
-	raw_cpu_write(canopy_soft_cause.kind, CANOPY_WAKE_NETWORK);
+	raw_cpu_write(canopy_causes.soft.kind, causes[vec]);
+	raw_cpu_write(canopy_causes.socket, NULL);
 }
 
 static void on_handler(void *unused, int irq, struct irqaction *action)
 {
-	raw_cpu_write(canopy_hard_cause.kind, CANOPY_WAKE_DEVICE);
+	raw_cpu_write(canopy_causes.hard.kind, CANOPY_WAKE_DEVICE);
 }
 
 /* IPIs have no entry here, so each hard cause is also cleared at its end. */
 static void on_handler_end(void *unused, int irq, struct irqaction *action, int result)
 {
-	raw_cpu_write(canopy_hard_cause.kind, CANOPY_WAKE_NONE);
+	raw_cpu_write(canopy_causes.hard.kind, CANOPY_WAKE_NONE);
 }
 
 static void on_timer(void *unused, struct hrtimer *timer, ktime_t *now)
@@ -49,23 +60,33 @@ static void on_timer_end(void *unused, struct hrtimer *timer)
 	canopy_cause_set(CANOPY_WAKE_NONE, 0);
 }
 
-static void forget_causes(void)
+/* The last one may have completed an I/O. */
+static void on_wheel_timer(void *unused, struct timer_list *timer, unsigned long now)
+{
+	canopy_cause_set(CANOPY_WAKE_TIMER, 0);
+}
+
+/* The block and TCP probes go on noting causes while nothing here resets them. */
+static void forget_causes(u64 since)
 {
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		per_cpu(canopy_soft_cause, cpu).kind = CANOPY_WAKE_NONE;
-		per_cpu(canopy_hard_cause, cpu).kind = CANOPY_WAKE_NONE;
+		WRITE_ONCE(per_cpu(canopy_causes, cpu).hard.kind, CANOPY_WAKE_NONE);
+		WRITE_ONCE(per_cpu(canopy_causes, cpu).socket, NULL);
 	}
 }
 
 static struct canopy_hook hooks[] = {
-	TRACE_HOOK(softirq_entry, on_softirq),	       TRACE_HOOK(netif_receive_skb, on_packet),
-	TRACE_HOOK(irq_handler_exit, on_handler_end),  TRACE_HOOK(irq_handler_entry, on_handler),
-	TRACE_HOOK(hrtimer_expire_exit, on_timer_end), TRACE_HOOK(hrtimer_expire_entry, on_timer),
+	TRACE_HOOK(softirq_entry, on_softirq),
+	TRACE_HOOK(timer_expire_entry, on_wheel_timer),
+	TRACE_HOOK(irq_handler_exit, on_handler_end),
+	TRACE_HOOK(irq_handler_entry, on_handler),
+	TRACE_HOOK(hrtimer_expire_exit, on_timer_end),
+	TRACE_HOOK(hrtimer_expire_entry, on_timer),
 };
 
 struct canopy_source canopy_cause_source = {
 	SOURCE(CANOPY_GROUP_SCHED, hooks),
-	.stopped = forget_causes,
+	.started = forget_causes,
 };

@@ -12,32 +12,45 @@
 
 #include <canopy/events.h>
 
+struct sock;
+
 struct canopy_cause {
 	u32 kind; /* enum canopy_wake_cause */
 	u32 source; /* a flow or a device */
 };
 
-/* A hard interrupt can arrive inside a soft one. */
-DECLARE_PER_CPU(struct canopy_cause, canopy_soft_cause);
-DECLARE_PER_CPU(struct canopy_cause, canopy_hard_cause);
+struct canopy_causes {
+	/* A hard interrupt can arrive inside a soft one. */
+	struct canopy_cause hard, soft;
+	/* The socket that the soft one last worked on, and its flow. */
+	const struct sock *socket;
+	u32 flow;
+};
+
+DECLARE_PER_CPU(struct canopy_causes, canopy_causes);
 
 /* Any context; does nothing in a task. */
 static __always_inline void canopy_cause_set(enum canopy_wake_cause kind, u32 source)
 {
 	if (hardirq_count()) {
-		raw_cpu_write(canopy_hard_cause.kind, kind);
-		raw_cpu_write(canopy_hard_cause.source, source);
+		raw_cpu_write(canopy_causes.hard.kind, kind);
+		raw_cpu_write(canopy_causes.hard.source, source);
 	} else if (in_serving_softirq()) {
-		raw_cpu_write(canopy_soft_cause.kind, kind);
-		raw_cpu_write(canopy_soft_cause.source, source);
+		raw_cpu_write(canopy_causes.soft.kind, kind);
+		raw_cpu_write(canopy_causes.soft.source, source);
+	}
+}
+
+/* Softirq or task context, with @sk locked. */
+static __always_inline void canopy_cause_set_flow(const struct sock *sk, u32 flow)
+{
+	if (in_serving_softirq()) {
+		raw_cpu_write(canopy_causes.socket, sk);
+		raw_cpu_write(canopy_causes.flow, flow);
 	}
 }
 
 /* In an interrupt. */
-static __always_inline struct canopy_cause canopy_cause_get(void)
-{
-	return *(hardirq_count() ? raw_cpu_ptr(&canopy_hard_cause) :
-				   raw_cpu_ptr(&canopy_soft_cause));
-}
+struct canopy_cause canopy_cause_get(void);
 
 #endif

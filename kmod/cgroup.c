@@ -2,6 +2,7 @@
 /* The cgroup table. Only the unified hierarchy is named: its cgroups cannot be renamed. */
 #include <linux/sched/signal.h>
 
+#include "capture.h"
 #include "clock.h"
 #include "process.h"
 #include "sources.h"
@@ -10,8 +11,11 @@
 #include <trace/events/cgroup.h>
 
 #define CGROUPS 4096
+/* The tracepoint runs with IRQs off; the upkeep sees to the rest of a larger process. */
+#define THREADS_MOVED_AT_ONCE 64
 
 static struct canopy_store cgroups;
+static atomic_t moves_unfinished;
 
 void canopy_cgroup_name(struct cgroup *cgroup, struct canopy_birth birth)
 {
@@ -36,14 +40,34 @@ static void on_attach(void *unused, struct cgroup *cgroup, const char *path,
 		      struct task_struct *task, bool whole_process)
 {
 	struct task_struct *thread;
+	unsigned int moved = 0;
 
 	if (!whole_process) {
 		canopy_task_moved(task);
 		return;
 	}
 	rcu_read_lock();
-	for_each_thread(task, thread)
+	for_each_thread(task, thread) {
+		if (moved++ == THREADS_MOVED_AT_ONCE) {
+			atomic_set(&moves_unfinished, 1);
+			canopy_capture_poke();
+			break;
+		}
 		canopy_task_moved(thread);
+	}
+	rcu_read_unlock();
+}
+
+static void finish_moves(void)
+{
+	struct task_struct *process, *thread;
+
+	if (!atomic_xchg(&moves_unfinished, 0))
+		return;
+	rcu_read_lock();
+	for_each_process_thread(process, thread)
+		if (get_nr_threads(process) > 1)
+			canopy_task_moved(thread);
 	rcu_read_unlock();
 }
 
@@ -81,6 +105,7 @@ static struct canopy_hook hooks[] = {
 struct canopy_source canopy_cgroup_source = {
 	SOURCE(CANOPY_GROUP_MARK, hooks),
 	.init = cgroups_init,
+	.upkeep = finish_moves,
 	.stopped = abandon_cgroups,
 };
 #else

@@ -31,7 +31,7 @@ static struct canopy_store pieces;
 static struct canopy_clock_entry piece; /* the newest */
 static u64 piece_true_ns; /* CLOCK_MONOTONIC at its start */
 
-u64 canopy_clock_fallback(void)
+u64 canopy_clock_monotonic(void)
 {
 	u64 ns;
 
@@ -42,7 +42,7 @@ u64 canopy_clock_fallback(void)
 	preempt_enable_notrace();
 	return ns | CANOPY_TIME_NS;
 }
-NOKPROBE_SYMBOL(canopy_clock_fallback);
+NOKPROBE_SYMBOL(canopy_clock_monotonic);
 
 /* Reads both clocks as one instant. The tightest of several tries was not interrupted. */
 static struct canopy_clock_entry read_clocks(void)
@@ -72,7 +72,7 @@ static void start_piece(const struct canopy_clock_entry *next, u64 true_ns)
 	canopy_store_add(&pieces, 0, &piece, piece.cycles, 0);
 }
 
-static void fall_back(void)
+void canopy_clock_fall_back(void)
 {
 	struct canopy_clock_entry now;
 
@@ -97,7 +97,7 @@ void canopy_clock_steer(bool idle)
 	error = true_ns - (piece.ns + (u64)((unsigned __int128)elapsed * piece.mult >> 32));
 	if (!canopy_arch_cycles_khz() || (s64)elapsed < 0 || (!idle && error < -BROKEN_NS)) {
 		pr_info("the cycle counter is not steady: using the monotonic clock\n");
-		fall_back();
+		canopy_clock_fall_back();
 		return;
 	}
 	if (abs(error) <= TOLERANCE_NS && !wall_moved)
@@ -127,7 +127,7 @@ int canopy_clock_init(void)
 	if (err)
 		return err;
 	if (!khz) {
-		fall_back();
+		canopy_clock_fall_back();
 		return 0;
 	}
 	now = read_clocks();

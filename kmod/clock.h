@@ -28,7 +28,10 @@ int canopy_clock_init(void);
  */
 void canopy_clock_steer(bool idle);
 
-u64 canopy_clock_fallback(void);
+/* Gives up the cycle counter for good. Under the capture lock. */
+void canopy_clock_fall_back(void);
+
+u64 canopy_clock_monotonic(void);
 
 static __always_inline bool canopy_clock_is_cycles(void)
 {
@@ -38,7 +41,7 @@ static __always_inline bool canopy_clock_is_cycles(void)
 /* Any context. */
 static __always_inline u64 canopy_clock(void)
 {
-	return canopy_clock_is_cycles() ? canopy_arch_cycles() : canopy_clock_fallback();
+	return canopy_clock_is_cycles() ? canopy_arch_cycles() : canopy_clock_monotonic();
 }
 
 #endif

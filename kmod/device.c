@@ -30,7 +30,8 @@ static void wake_readers(struct irq_work *work)
 
 void canopy_device_wake(void)
 {
-	if (atomic_read(&readers))
+	/* Work queued on a CPU that is going down might never run, and unloading waits for it. */
+	if (atomic_read(&readers) && cpu_active(smp_processor_id()))
 		irq_work_queue(this_cpu_ptr(&wakeup_work));
 }
 NOKPROBE_SYMBOL(canopy_device_wake);

@@ -74,17 +74,33 @@ static void scan_program_headers(const void *page, struct canopy_file_entry *fil
 			return;
 }
 
-/* Never starts I/O. The loader has just read this page, so it is nearly always there. */
+static bool is_first_page(struct address_space *mapping, struct page *page)
+{
+	return page && !xa_is_value(page) && xa_load(&mapping->i_pages, 0) == page &&
+	       PageUptodate(page);
+}
+
+/*
+ * Never starts I/O: the loader has just read this page, so it is nearly always
+ * there. Takes no reference either, as dropping the last one can sleep on
+ * PREEMPT_RT. What was read counts only if the page was the file's throughout.
+ */
 static void read_build_id(struct file *source, struct canopy_file_entry *file)
 {
-	struct page *page =
-		S_ISREG(file_inode(source)->i_mode) ? find_get_page(source->f_mapping, 0) : NULL;
+	struct page *page;
 
-	if (!page)
+	if (!S_ISREG(file_inode(source)->i_mode))
 		return;
-	if (PageUptodate(page))
+	rcu_read_lock();
+	page = xa_load(&source->f_mapping->i_pages, 0);
+	if (is_first_page(source->f_mapping, page))
 		scan_program_headers(page_address(page), file);
-	put_page(page);
+	smp_rmb(); /* the contents, then the second look */
+	if (!is_first_page(source->f_mapping, page)) {
+		file->build_id_size = 0;
+		memset(file->build_id, 0, sizeof(file->build_id));
+	}
+	rcu_read_unlock();
 }
 
 /* As much of the path as fits, going no higher than the file system's root. Takes no lock. */

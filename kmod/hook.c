@@ -3,6 +3,7 @@
 #include <linux/string.h>
 
 #include "hook.h"
+#include "record.h"
 
 /* Most tracepoints are not exported. */
 static void match_tracepoint(struct tracepoint *tracepoint, void *context)
@@ -29,6 +30,7 @@ static int attach_kprobe(struct canopy_hook *hook)
 	hook->kprobe = kzalloc(sizeof(*hook->kprobe), GFP_KERNEL);
 	if (!hook->kprobe)
 		return -ENOMEM;
+	hook->misses_reported = 0;
 	hook->kprobe->symbol_name = hook->name;
 	hook->kprobe->pre_handler = hook->handler;
 	err = register_kprobe(hook->kprobe);
@@ -66,6 +68,25 @@ void canopy_source_detach(struct canopy_source *source)
 						    (void *)hook->data);
 		}
 		hook->attached = false;
+	}
+}
+
+void canopy_source_report_missed(struct canopy_source *source)
+{
+	struct canopy_hook *hook;
+
+	for (hook = source->hooks; hook < source->hooks + source->hook_count; hook++) {
+		struct canopy_hook_missed missed = {};
+
+		if (!hook->attached || !hook->handler)
+			continue;
+		missed.count = READ_ONCE(hook->kprobe->nmissed) - hook->misses_reported;
+		if (!missed.count)
+			continue;
+		hook->misses_reported += missed.count;
+		strscpy_pad(missed.hook, hook->name, sizeof(missed.hook));
+		canopy_record_tailed(CANOPY_RING_HISTORY, CANOPY_EVENT_hook_missed, &missed,
+				     sizeof(missed), "", 0);
 	}
 }
 

@@ -19,6 +19,7 @@ struct canopy_hook {
 	kprobe_pre_handler_t handler; /* for a function */
 	struct tracepoint *tracepoint;
 	struct kprobe *kprobe;
+	unsigned long misses_reported;
 	bool attached;
 };
 
@@ -47,6 +48,7 @@ struct canopy_source {
 	unsigned int hook_count;
 	int (*init)(void); /* at loading */
 	void (*started)(u64 since); /* the hooks are attached; they were not at @since */
+	void (*upkeep)(void); /* each second while it is on, and after a poke */
 	void (*stopped)(void); /* no probe is running any more */
 	bool on;
 };
@@ -56,6 +58,9 @@ struct canopy_source {
 /* All under the capture lock. After a failure, some hooks may be left to detach. */
 int canopy_source_attach(struct canopy_source *source);
 void canopy_source_detach(struct canopy_source *source);
+
+/* A kprobe is skipped when it fires inside another one. This records how often that was. */
+void canopy_source_report_missed(struct canopy_source *source);
 
 /* Appends the names of the hooks that were left out, with spaces between. */
 void canopy_source_list_missing(const struct canopy_source *source, char *list, size_t size);

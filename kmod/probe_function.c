@@ -52,7 +52,7 @@ static int on_entry(struct kretprobe_instance *call, struct pt_regs *regs)
 			entry->args[i] = regs_get_kernel_argument(regs, i);
 		canopy_commit(&slot, CANOPY_EVENT_kprobe_entry);
 	}
-	*(u64 *)call->data = canopy_clock_fallback();
+	*(u64 *)call->data = canopy_clock_monotonic();
 	return 0;
 }
 NOKPROBE_SYMBOL(on_entry);
@@ -60,7 +60,7 @@ NOKPROBE_SYMBOL(on_entry);
 static int on_return(struct kretprobe_instance *call, struct pt_regs *regs)
 {
 	struct function *function = function_of(call);
-	s64 duration = canopy_clock_fallback() - *(u64 *)call->data;
+	s64 duration = canopy_clock_monotonic() - *(u64 *)call->data;
 
 	if (function)
 		canopy_record(BULK, kprobe_return, kprobe_return, .tid = current->pid,

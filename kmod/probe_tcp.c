@@ -35,7 +35,7 @@ static void on_state(void *unused, const struct sock *sk, const int from, const 
 					    !(current->flags & PF_KTHREAD));
 		if (to == TCP_CLOSE && from != TCP_LISTEN)
 			canopy_estats_final(flow, sk);
-		canopy_cause_set(CANOPY_WAKE_FLOW, flow->id);
+		canopy_cause_set_flow(sk, flow->id);
 	}
 	canopy_record(HISTORY, inet_sock_set_state, tcp_state, .flow = canopy_flow_id(flow),
 		      .oldstate = from, .newstate = to);
@@ -66,7 +66,7 @@ static void on_segment(void *unused, PROTO_TCP_PROBE)
 
 	if (unlikely(!flow))
 		return;
-	canopy_cause_set(CANOPY_WAKE_FLOW, flow->id);
+	canopy_cause_set_flow(sk, flow->id);
 	if (unlikely(tp->rack.rtt_us > flow->max_rtt_us))
 		flow->max_rtt_us = tp->rack.rtt_us;
 	urgent = track_window(&flow->peer_window_closed, &flow->zero_windows_in,

@@ -12,6 +12,11 @@
 
 /* Bounds the time for which one process can keep the lock, and its part of the table. */
 #define MAPPINGS_PER_SPACE 2048
+/* Forks without an exec. A space deeper than this does not inherit, or a chain could fill the
+ * table. */
+#define GENERATIONS 64
+/* Entries ended for each hold of the lock. */
+#define REAP_BATCH 128
 #define LOCK_TRIES 20
 
 static unsigned int capacity = 65536;
@@ -20,11 +25,15 @@ MODULE_PARM_DESC(mappings, "executable mappings that are kept, live and dead (de
 
 static struct canopy_store spaces, mappings;
 static u64 last_mapping_id;
+static u32 first_unheld; /* a slot: spaces that are still to be ended */
 
 struct space_extra {
 	u32 holds;
 	u32 newest_mapping; /* a slot */
 	u32 mapping_count;
+	u32 next_unheld; /* a slot */
+	u8 generation;
+	bool unheld; /* on that list */
 	bool walked;
 };
 
@@ -45,13 +54,16 @@ bool canopy_space_hold(u64 id, u64 parent_id, struct canopy_birth birth)
 	if (!space) {
 		struct canopy_space_entry *parent =
 			parent_id ? canopy_store_find(&spaces, parent_id) : NULL;
-		struct canopy_space_entry fresh = { .id = id, .parent = parent ? parent_id : 0 };
+		bool inherits = parent && space_extra(parent)->generation < GENERATIONS;
+		struct canopy_space_entry fresh = { .id = id, .parent = inherits ? parent_id : 0 };
 
 		space = canopy_store_add(&spaces, id, &fresh, birth.time, birth.flags);
 		if (!space)
 			return false;
-		if (parent)
+		if (inherits) {
 			space_extra(parent)->holds++;
+			space_extra(space)->generation = space_extra(parent)->generation + 1;
+		}
 	}
 	space_extra(space)->holds++;
 	return true;
@@ -70,19 +82,46 @@ static void end_mapping(struct space_extra *space, u32 *link, u64 now)
 	canopy_store_end(&mappings, mapping, now);
 }
 
-void canopy_space_release(u64 id, u64 now)
+static void drop_hold(u64 id)
 {
-	while (id) {
-		struct canopy_space_entry *space = canopy_store_find(&spaces, id);
+	u32 slot = canopy_store_find_slot(&spaces, id);
+	struct space_extra *extra = canopy_store_extra(&spaces, slot);
+
+	if (--extra->holds || extra->unheld)
+		return;
+	extra->unheld = true;
+	extra->next_unheld = first_unheld;
+	first_unheld = slot;
+}
+
+/* One exit can free a whole family's mappings, which is too much to end with IRQs off. */
+static void reap(u64 now)
+{
+	unsigned int steps;
+
+	for (steps = 0; first_unheld && steps < REAP_BATCH; steps++) {
+		struct canopy_space_entry *space = canopy_store_body(&spaces, first_unheld);
 		struct space_extra *extra = space_extra(space);
 
-		if (--extra->holds)
-			return;
-		while (extra->newest_mapping)
+		if (!extra->holds && extra->newest_mapping) {
 			end_mapping(extra, &extra->newest_mapping, now);
-		id = space->parent;
+			continue;
+		}
+		first_unheld = extra->next_unheld;
+		extra->unheld = false;
+		/* A thread that the task table had no room for can turn up and hold it again. */
+		if (extra->holds)
+			continue;
+		if (space->parent)
+			drop_hold(space->parent);
 		canopy_store_end(&spaces, space, now);
 	}
+}
+
+void canopy_space_release(u64 id, u64 now)
+{
+	drop_hold(id);
+	reap(now);
 }
 
 /* Otherwise an address would take the name of whatever was mapped there before. */
@@ -176,6 +215,7 @@ static void note_mapping(struct vm_area_struct *vma, u64 since)
 	now = canopy_clock();
 	if (!since)
 		birth = (struct canopy_birth){ now };
+	reap(now);
 	space = canopy_store_find(&spaces, fresh.space);
 	if (space && make_way(space_extra(space), &fresh, now))
 		add_mapping(space, &fresh, fresh.file ? &file : NULL, birth);
@@ -262,6 +302,7 @@ static void note_existing_mappings(u64 since)
 
 static void abandon_spaces(void)
 {
+	first_unheld = 0;
 	canopy_store_abandon(&spaces);
 	canopy_store_abandon(&mappings);
 	canopy_files_abandon();

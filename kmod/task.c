@@ -97,6 +97,7 @@ enum change {
 	TASK_FOUND, /* by the walk at arming */
 	TASK_BORN,
 	TASK_CHANGED,
+	TASK_MOVED, /* to another cgroup */
 };
 
 static void name_task(struct task_struct *task, const char *comm, enum change change, u64 since)
@@ -116,8 +117,10 @@ static void name_task(struct task_struct *task, const char *comm, enum change ch
 	if (known && known->start_ns != fresh.start_ns)
 		known = NULL;
 
-	if (change == TASK_CHANGED && task != current) {
-		/* Its mm is not ours to read, and has not changed. */
+	if (change == TASK_MOVED || (change == TASK_CHANGED && task != current)) {
+		/* Its mm is not ours to read, and in a move its name may be changing. */
+		if (known && change == TASK_MOVED)
+			memcpy(fresh.comm, known->comm, sizeof(fresh.comm));
 		if (known) {
 			fresh.space = known->space;
 			put_entry(&fresh, cgroup, 0, birth);
@@ -176,7 +179,7 @@ static void on_free(void *unused, struct task_struct *task)
 
 void canopy_task_moved(struct task_struct *task)
 {
-	name_task(task, task->comm, TASK_CHANGED, 0);
+	name_task(task, "", TASK_MOVED, 0);
 }
 
 void canopy_tasks_visit(void (*visit)(u32 tid, u64 space, u64 since), u64 since)

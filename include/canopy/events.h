@@ -57,6 +57,7 @@
 	E(8, cgroup_throttle, throttle, SCHED, "A cgroup, or an ancestor, is out of quota on one CPU. Throttles nest.") \
 	E(9, cgroup_unthrottle, throttle, SCHED, "One throttle of a cgroup on one CPU ends.") \
 	E(10, cpu_hotplug, hotplug, MARK, "A CPU has come online, or is going offline.") \
+	E(11, hook_missed, hook_missed, MARK, "A kprobe of Canopy's own was skipped in the last second, as it fired inside another.") \
 	E(16, block_bio_queue, block, BLOCK, "A bio is submitted to any kind of device.") \
 	E(17, block_bio_complete, block, BLOCK, "A bio ends on a device without requests, such as dm or md, or fails before it gets one.") \
 	E(18, block_bio_remap, remap, BLOCK, "A stacked device sends a bio to the one below.") \
@@ -153,6 +154,10 @@
 #define CANOPY_LAYOUT_hotplug(F, B, A, T) \
 	F(__u32, target_cpu, NUMBER, "the CPU") \
 	F(__u32, online, BOOL, "its new state")
+
+#define CANOPY_LAYOUT_hook_missed(F, B, A, T) \
+	F(__u64, count, NUMBER, "how many times") \
+	A(char, hook, 32, TEXT, "the function probed")
 
 #define CANOPY_LAYOUT_block(F, B, A, T) \
 	F(__u64, id, HEX, "the request or bio; used again once it ends") \
@@ -465,6 +470,7 @@ CANOPY_STRUCT(exit);
 CANOPY_STRUCT(rename);
 CANOPY_STRUCT(throttle);
 CANOPY_STRUCT(hotplug);
+CANOPY_STRUCT(hook_missed);
 CANOPY_STRUCT(block);
 CANOPY_STRUCT(remap);
 CANOPY_STRUCT(tcp_state);

@@ -7,7 +7,7 @@
 
 DEFINE_STATIC_KEY_TRUE(canopy_clock_cycles);
 
-u64 canopy_clock_fallback(void)
+u64 canopy_clock_monotonic(void)
 {
 	return ktime_get_mono_fast_ns() | CANOPY_TIME_NS;
 }

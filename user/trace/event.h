@@ -27,6 +27,7 @@ struct event {
 		const struct canopy_rename *rename;
 		const struct canopy_throttle *throttle;
 		const struct canopy_hotplug *hotplug;
+		const struct canopy_hook_missed *hook_missed;
 		const struct canopy_block *block;
 		const struct canopy_remap *remap;
 		const struct canopy_tcp_state *tcp_state;
