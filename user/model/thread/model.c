@@ -110,6 +110,9 @@ static void dispatch(struct thread_model *model, const struct event *event)
 	case CANOPY_EVENT_cgroup_unthrottle:
 		throttle_event(model, event);
 		break;
+	case CANOPY_EVENT_hook_missed:
+		throttle_missed(model, event);
+		break;
 	case CANOPY_EVENT_cpu_hotplug:
 		cpu_hotplug(model, event);
 		break;

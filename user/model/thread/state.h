@@ -190,6 +190,7 @@ static inline void scheduler_saw(struct thread_model *model, struct cpu *cpu, u3
 }
 
 /* throttle.c */
+void throttle_missed(struct thread_model *model, const struct event *event);
 void throttle_event(struct thread_model *model, const struct event *event);
 u64 throttle_holding(struct thread_model *model, struct task *task);
 void throttle_hindsight(struct thread_model *model, struct task *task, u64 now_ns);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Tells waiting for a CPU from waiting for a cgroup's quota. */
+#include "base/notice.h"
 #include "model/thread/state.h"
 
 /* Priorities below this are real-time, and the quota does not bind them. */
@@ -124,6 +125,17 @@ static struct quota *quota_get(struct thread_model *model, u64 cgroup, u64 now_n
 	map_put(&model->quotas, cgroup, quota);
 	model->quota_version++;
 	return quota;
+}
+
+/* A throttle whose end was missed would otherwise last for ever. */
+void throttle_missed(struct thread_model *model, const struct event *event)
+{
+	if (strncmp(event->hook_missed->hook, "tg_", strlen("tg_")) != 0)
+		return;
+	throttle_forget(model);
+	notice(NOTICE_PARTIAL,
+	       "a throttling event was missed: in the second before %.3f s, throttled and runnable time may be confused",
+	       (double)event->ts_ns / 1e9);
 }
 
 void throttle_event(struct thread_model *model, const struct event *event)
