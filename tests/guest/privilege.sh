@@ -24,7 +24,7 @@ chmod 666 /dev/canopy
 for who in as_user as_namespace_root; do
 	expect_failure 1 'root' $who /tmp/canopy-read disarm
 	expect_failure 1 'root' $who /tmp/canopy-read arm --events sched
-	expect_failure 1 'root' $who /tmp/canopy-read --duration 1ms
+	expect_failure 1 'root|CAP_SYS_ADMIN' $who /tmp/canopy-read --duration 1ms
 	expect_failure 1 'not permitted' $who dd if=/dev/canopy bs=8 count=1
 done
 assert_jq '.events == "log,mark"' <("$CANOPY" status --json)
