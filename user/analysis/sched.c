@@ -17,18 +17,14 @@ struct group_times {
 };
 
 /*
- * With thousands of threads, each interval's group is out of the cache. So
- * intervals are counted in batches, and their misses overlap.
+ * With thousands of threads, each wait's histogram is out of the cache. So
+ * waits are counted in batches, and their misses overlap.
  */
-#define BATCH 64
+#define BATCH 32
 
 struct uncounted {
-	struct tally_group *group;
-	enum thread_state state;
-	bool partial;
-	bool preempted;
-	u64 length_ns;
-	u64 whole_ns; /* with the part before a cut */
+	struct histogram *histogram;
+	u64 wait_ns;
 };
 
 struct sched {
@@ -57,38 +53,50 @@ static struct tally_group *cpu_group(struct sched *sched, u32 cpu)
 	return group;
 }
 
-static void count(const struct uncounted *interval)
-{
-	struct group_times *times = tally_extra(interval->group);
-	u64 whole_ns = interval->whole_ns;
-
-	times->state_ns[interval->state] += interval->length_ns;
-	if (interval->state == THREAD_BLOCKED && unlikely(whole_ns > times->longest_block_ns)) {
-		times->longest_block_ns = whole_ns;
-		times->block_at_least = interval->partial;
-	} else if (interval->state == THREAD_RUNNABLE && likely(!interval->partial)) {
-		histogram_add(&interval->group->values, whole_ns);
-		times->preemptions += interval->preempted;
-	} else if (interval->state == THREAD_RUNNABLE) {
-		times->partial_waits++;
-		times->longest_partial_ns = max_of(times->longest_partial_ns, whole_ns);
-	}
-}
-
 static void count_batch(struct sched *sched)
 {
-	for (size_t i = 0; i < sched->batched; i++)
-		count(&sched->batch[i]);
+	const struct uncounted *end = sched->batch + sched->batched;
+
+	for (const struct uncounted *wait = sched->batch; wait < end; wait++)
+		histogram_prefetch(wait->histogram, wait->wait_ns);
+	for (const struct uncounted *wait = sched->batch; wait < end; wait++)
+		histogram_add(wait->histogram, wait->wait_ns);
 	sched->batched = 0;
+}
+
+static never_inline void count_wait(struct sched *sched, struct tally_group *group,
+				    const struct thread_interval *wait)
+{
+	u64 whole_ns = wait->end_ns - wait->since_ns;
+	struct group_times *times;
+
+	slow_waits_offer(&sched->waits, sched->model, wait);
+	if (sched->by_cpu && wait->state != THREAD_RUNNABLE)
+		return;
+	if (sched->by_cpu)
+		group = cpu_group(sched, wait->cpu);
+	times = tally_extra(group);
+	times->state_ns[wait->state] += wait->end_ns - wait->start_ns;
+	if (wait->state != THREAD_RUNNABLE)
+		return;
+	if (unlikely(wait->open_start || wait->open_end)) {
+		times->partial_waits++;
+		times->longest_partial_ns = max_of(times->longest_partial_ns, whole_ns);
+		return;
+	}
+	times->preemptions += wait->preempted;
+	__builtin_prefetch(&group->values);
+	sched->batch[sched->batched] = (struct uncounted){ &group->values, whole_ns };
+	if (++sched->batched == BATCH)
+		count_batch(sched);
 }
 
 static void on_interval(void *context, const struct thread_interval *interval)
 {
 	struct sched *sched = context;
-	struct uncounted *next = &sched->batch[sched->batched];
-	u64 since_ns = interval->since_ns;
-	const struct group_times *times;
 	const struct member *member;
+	struct group_times *times;
+	u64 since_ns;
 
 	/* It would put a new thread in a group under the name of its parent. */
 	if (unlikely(interval->end_ns == interval->start_ns))
@@ -96,28 +104,22 @@ static void on_interval(void *context, const struct thread_interval *interval)
 	member = thread_member(&sched->groups, interval->thread);
 	if (!member->picked)
 		return;
-	if (interval->state == THREAD_RUNNABLE || interval->state == THREAD_THROTTLED)
-		slow_waits_offer(&sched->waits, sched->model, interval);
-	else
-		since_ns = max_of(since_ns, sched->start_ns);
-	if (sched->by_cpu && interval->state != THREAD_RUNNABLE)
+	if (interval->state == THREAD_RUNNABLE || interval->state == THREAD_THROTTLED) {
+		count_wait(sched, member->group, interval);
 		return;
-
-	*next = (struct uncounted){
-		.group = sched->by_cpu ? cpu_group(sched, interval->cpu) : member->group,
-		.state = interval->state,
-		.partial = interval->open_start || interval->open_end ||
-			   since_ns != interval->since_ns,
-		.preempted = interval->preempted,
-		.length_ns = interval->end_ns - interval->start_ns,
-		.whole_ns = interval->end_ns - since_ns,
-	};
-	times = tally_extra(next->group);
-	__builtin_prefetch(&next->group->values);
-	__builtin_prefetch(&times->state_ns[next->state]);
-	__builtin_prefetch(&times->longest_block_ns);
-	if (++sched->batched == BATCH)
-		count_batch(sched);
+	}
+	if (sched->by_cpu)
+		return;
+	times = tally_extra(member->group);
+	times->state_ns[interval->state] += interval->end_ns - interval->start_ns;
+	if (interval->state != THREAD_BLOCKED)
+		return;
+	since_ns = max_of(interval->since_ns, sched->start_ns);
+	if (unlikely(interval->end_ns - since_ns > times->longest_block_ns)) {
+		times->longest_block_ns = interval->end_ns - since_ns;
+		times->block_at_least = interval->open_start || interval->open_end ||
+					since_ns != interval->since_ns;
+	}
 }
 
 static void on_span(void *context, const struct cpu_span *span)

@@ -156,16 +156,11 @@ static void find_reasons(struct slow_wait *slow, struct thread_model *model,
 	}
 }
 
-void slow_waits_offer(struct outliers *waits, struct thread_model *model,
-		      const struct thread_interval *wait)
+void slow_wait_describe(struct slow_wait *slow, const struct names *names,
+			struct thread_model *model, const struct thread_interval *wait)
 {
-	struct slow_wait *slow = outliers_offer(waits, wait->end_ns - wait->since_ns);
-	const struct names *names;
 	struct buffer path = { 0 };
 
-	if (likely(!slow))
-		return;
-	names = trace_names(waits->setup->trace);
 	*slow = (struct slow_wait){
 		.thread = thread_label(wait->thread),
 		.tid = wait->thread->tid,

@@ -8,9 +8,21 @@
 
 struct outliers slow_waits_new(const struct analysis_setup *setup);
 
+struct slow_wait;
+
+void slow_wait_describe(struct slow_wait *slow, const struct names *names,
+			struct thread_model *model, const struct thread_interval *wait);
+
 /* Call it from the model's interval callback, while the CPUs' history is at hand. */
-void slow_waits_offer(struct outliers *waits, struct thread_model *model,
-		      const struct thread_interval *wait);
+static inline void slow_waits_offer(struct outliers *waits, struct thread_model *model,
+				    const struct thread_interval *wait)
+{
+	struct slow_wait *slow = outliers_offer(waits, wait->end_ns - wait->since_ns);
+
+	if (unlikely(slow))
+		slow_wait_describe(slow, trace_names(waits->setup->trace), model, wait);
+}
+
 void slow_waits_report(struct outliers *waits, struct report *report);
 
 /* "irq 24 (nvme0q1)", "softirq NET_RX", "local timer"; for the caller to free. */

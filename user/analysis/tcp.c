@@ -4,6 +4,9 @@
 #include "analysis/tcp_state.h"
 #include "trace/meaning.h"
 
+/* Rows that gather between one sorting and the next. */
+#define SPARE_ROWS (TCP_MOST_ROWS / 2)
+
 struct tcp_connection *tcp_connection(struct flow *flow)
 {
 	if (!flow->user)
@@ -202,14 +205,20 @@ static void settle(struct tcp_summary *summary, struct flow *flow, u64 end_ns)
 		merge_figures(tally_extra(group), figures);
 		histogram_merge(&group->values, &connection->rtt);
 	}
+	row.weight = weigh(flow, figures);
+	if (row.weight < summary->least_weight) {
+		histogram_free(&connection->rtt);
+		return;
+	}
 	row.name = tcp_flow_name(&row.entry);
 	row.owner = tcp_owner_name(summary, flow, &row.entry);
-	row.weight = weigh(flow, figures);
 	row.connection = *connection;
 	connection->rtt = (struct histogram){ 0 };
 	vec_push(&summary->rows, row);
-	if (summary->rows.count == 2 * TCP_MOST_ROWS)
+	if (summary->rows.count == TCP_MOST_ROWS + SPARE_ROWS) {
 		keep_rows(summary, TCP_MOST_ROWS);
+		summary->least_weight = vec_last(&summary->rows)->weight;
+	}
 }
 
 static void on_step(void *context, struct flow *flow, const struct flow_step *step)
@@ -218,14 +227,16 @@ static void on_step(void *context, struct flow *flow, const struct flow_step *st
 	struct tcp_summary *summary = context;
 	struct canopy_flow_entry entry;
 
+	prefetch_bytes(connection, sizeof(*connection));
+	histogram_prefetch(&connection->rtt, step->after->srtt_ns);
 	estats_add_step(&connection->figures.estats, step,
 			max_of(summary->start_ns, flow->established_ns));
-	/* Only an acknowledgement of new data renews the estimate. */
-	if (step->after->srtt_ns && step->after->bytes_acked != step->before->bytes_acked)
-		histogram_add(&connection->rtt, step->after->srtt_ns);
 	flow_model_identify(summary->model, flow, &entry);
 	find_owner(summary, flow, &entry);
 	tcp_trouble_step(summary, flow, step);
+	/* Only an acknowledgement of new data renews the estimate. */
+	if (step->after->srtt_ns && step->after->bytes_acked != step->before->bytes_acked)
+		histogram_add(&connection->rtt, step->after->srtt_ns);
 }
 
 static void clear(void *context, struct flow *flow)
@@ -300,6 +311,7 @@ static void clear_results(struct tcp_summary *summary)
 	summary->total = (struct tcp_figures){ 0 };
 	histogram_free(&summary->rtt);
 	keep_rows(summary, 0);
+	summary->least_weight = 0;
 	vec_free(&summary->rows);
 	tally_free(&summary->groups);
 	tally_free(&summary->connects);

@@ -75,6 +75,8 @@ struct tcp_summary {
 	struct tcp_figures total;
 	struct histogram rtt;
 	VEC(struct tcp_row) rows;
+	u64 least_weight; /* TCP_MOST_ROWS of the rows weigh this much, so a lighter one has no
+			     place */
 	struct tally groups; /* of struct tcp_figures, with round-trip times */
 	struct tally connects; /* by peer, with a count of failures */
 	struct tally resets;

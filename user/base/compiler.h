@@ -21,10 +21,22 @@ typedef int64_t s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define printf_like(format_at, first) __attribute__((format(printf, format_at, first)))
+#define force_inline inline __attribute__((__always_inline__))
+#define never_inline __attribute__((__noinline__))
 #define must_check __attribute__((warn_unused_result))
 
 /* Calls function(&variable) when the variable leaves its scope. */
 #define scoped(function) __attribute__((cleanup(function)))
+
+#define CACHE_LINE 64
+
+/* Starts to fetch all of an object that is about to be used. */
+static force_inline void prefetch_bytes(const void *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch((const char *)start + at);
+	__builtin_prefetch((const char *)start + size - 1);
+}
 
 /* These evaluate their arguments twice. */
 #define min_of(a, b) ((a) < (b) ? (a) : (b))

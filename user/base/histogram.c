@@ -8,6 +8,7 @@
 
 #define STEPS (1U << HISTOGRAM_BITS)
 #define SPARSE_MAX 128
+#define LINE_SLOTS 8
 #define COUNT_BITS 52
 #define COUNT_MASK ((UINT64_C(1) << COUNT_BITS) - 1)
 
@@ -45,16 +46,13 @@ static void widen(struct histogram *histogram, u32 index)
 static bool add_sparse(struct histogram *histogram, u32 index, u64 times)
 {
 	u64 key = (u64)index << COUNT_BITS;
-	size_t used = histogram->used, low = 0, high = used;
+	size_t used = histogram->used, low = 0;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (histogram->slots[middle] < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	/* Unlike halving, counting has no branch to guess, and its cache misses overlap. */
+	for (size_t at = LINE_SLOTS - 1; at < used; at += LINE_SLOTS)
+		low += histogram->slots[at] < key ? LINE_SLOTS : 0;
+	for (size_t at = low, end = min_of(low + LINE_SLOTS, used); at < end; at++)
+		low += histogram->slots[at] < key;
 	if (low < used && histogram->slots[low] >> COUNT_BITS == index) {
 		histogram->slots[low] += times;
 		return true;
@@ -102,6 +100,16 @@ void histogram_add_many(struct histogram *histogram, u64 value, u64 times)
 		sum = UINT64_MAX;
 	add_totals(histogram, times, sum, value, value);
 	add_to_bucket(histogram, bucket_of(value), times);
+}
+
+void histogram_prefetch(const struct histogram *histogram, u64 value)
+{
+	u32 at = bucket_of(value) - histogram->first;
+
+	if (at < histogram->span)
+		__builtin_prefetch(&histogram->slots[at]);
+	for (at = 0; at < histogram->used; at += LINE_SLOTS)
+		__builtin_prefetch(&histogram->slots[at]);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)

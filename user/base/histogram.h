@@ -41,6 +41,9 @@ static inline void histogram_add(struct histogram *histogram, u64 value)
 	histogram_add_many(histogram, value, 1);
 }
 
+/* Starts to fetch the memory that adding @value will need. */
+void histogram_prefetch(const struct histogram *histogram, u64 value);
+
 /* Adds all of @from. Merging into an empty one makes a copy. */
 void histogram_merge(struct histogram *into, const struct histogram *from);
 

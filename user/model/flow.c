@@ -24,6 +24,8 @@ struct tracked {
 	u64 ends; /* and in by_ends */
 	struct canopy_flow_entry
 		*listed; /* as a list of sockets had it, or the table at its close */
+	const struct canopy_flow_entry *entry; /* the table's, as of @edition */
+	u64 edition;
 	struct flow_limits carried; /* claimed by earlier steps that had no room for it */
 };
 
@@ -93,12 +95,14 @@ static void file_tuple(struct flow_model *model, struct tracked *tracked,
 static const struct canopy_flow_entry *table_entry(struct flow_model *model,
 						   const struct flow *flow)
 {
-	const struct canopy_flow_entry *entry;
+	struct tracked *tracked = tracked_of(flow);
+	u64 edition = names_edition(model->names, CANOPY_TABLE_flow);
 
-	if (!flow->id)
-		return NULL;
-	entry = names_flow(model->names, flow->id, flow->first_ns);
-	return entry ? entry : names_flow(model->names, flow->id, flow->last_ns);
+	if (flow->id && (!tracked->entry || tracked->edition != edition)) {
+		tracked->entry = names_flow(model->names, flow->id, flow->first_ns);
+		tracked->edition = edition;
+	}
+	return tracked->entry;
 }
 
 bool flow_model_identify(struct flow_model *model, const struct flow *flow,
@@ -435,6 +439,10 @@ void flow_model_feed(struct flow_model *model, const struct event *event)
 	if (!id)
 		return;
 	tracked = get_flow(model, id, event->ts_ns);
+	/* Among thousands of flows, all of this is out of the cache: let the misses overlap. */
+	prefetch_bytes(tracked, sizeof(*tracked));
+	__builtin_prefetch(tracked->entry);
+	__builtin_prefetch(tracked->flow.user);
 	tracked->flow.last_ns = event->ts_ns;
 	if (event->id == CANOPY_EVENT_inet_sock_set_state)
 		on_state(model, tracked, event);

@@ -210,9 +210,14 @@ static bool cut_to_sound_records(struct slice *slice)
 
 void feed_slice(struct trace *trace, struct slice *slice)
 {
+	trace->info.malformed += !cut_to_sound_records(slice);
+	feed_sound_slice(trace, slice);
+}
+
+void feed_sound_slice(struct trace *trace, struct slice *slice)
+{
 	struct lane *lane = merge_lane(trace, slice->cpu, slice->kind);
 
-	trace->info.malformed += !cut_to_sound_records(slice);
 	if (!lane) {
 		*(slice->kind < CANOPY_RING_KINDS ? &trace->info.malformed :
 						    &trace->info.unknown) += slice->records;

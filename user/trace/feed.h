@@ -90,6 +90,8 @@ u64 slice_last_time(const struct slice *slice);
 
 /* Takes the slice. */
 void feed_slice(struct trace *trace, struct slice *slice);
+/* For a caller that has checked each record's length, and counted them in @records. */
+void feed_sound_slice(struct trace *trace, struct slice *slice);
 
 /* Every event before @ts_ns has been fed. */
 void feed_reached(struct trace *trace, u64 ts_ns);

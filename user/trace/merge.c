@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Decodes slices and merges their rings by time. Finding the next event costs
- * one comparison, without a branch, for each doubling of the number of rings.
+ * one comparison, without a branch, for each doubling of the number of rings,
+ * and just one while a ring has a run of events with no other's between them.
  */
 #include "base/units.h"
 #include "trace/state.h"
@@ -81,7 +82,7 @@ void merge_reset(struct merge *merge)
 		start_lane(lane, lane->ring);
 	}
 	merge->waiting_bytes = 0;
-	merge->lent = false;
+	merge->lent = NULL;
 }
 
 void merge_free(struct merge *merge)
@@ -171,18 +172,19 @@ static inline u64 rank_of(const struct merge *merge, u64 ts_ns, size_t index)
 	return after << LANE_BITS | index;
 }
 
-static inline void replay(struct merge *merge, size_t index, u64 ts_ns)
+/* Gives the best rank among the other lanes. */
+static inline u64 replay(struct merge *merge, size_t index, u64 rank)
 {
-	u64 *nodes = merge->nodes, rank = rank_of(merge, ts_ns, index);
-	size_t node = merge->leaves + index;
+	u64 *nodes = merge->nodes, best_rival = UINT64_MAX;
 
-	for (; node > 1; node /= 2) {
+	for (size_t node = merge->leaves + index; node > 1; node /= 2) {
 		u64 rival = nodes[node ^ 1];
 
-		nodes[node] = rank;
-		rank = min_of(rank, rival);
+		nodes[node] = min_of(rank, best_rival);
+		best_rival = min_of(best_rival, rival);
 	}
-	nodes[1] = rank;
+	nodes[1] = min_of(rank, best_rival);
+	return best_rival;
 }
 
 static void start_tournament(struct trace *trace)
@@ -191,6 +193,7 @@ static void start_tournament(struct trace *trace)
 	u64 *nodes;
 
 	merge->base_ns = IDLE;
+	merge->unrivalled_ns = 0;
 	vec_for_each(lane, &merge->lanes) {
 		(*lane)->next_ns = peek(trace, *lane);
 		merge->base_ns = min_of(merge->base_ns, (*lane)->next_ns);
@@ -332,29 +335,42 @@ static inline struct lane *next_winner(struct trace *trace)
 {
 	struct merge *merge = &trace->merge;
 	size_t index = merge->nodes[1] & LANE_MASK;
-	struct lane *lane = merge->lanes.items[index];
+	struct lane *lane = merge->lent;
+	u64 rank, rival;
 
 	/* With hundreds of rings, the CPU cannot tell which line will be wanted. */
 	__builtin_prefetch((const char *)lane->at + PREFETCH_BYTES);
-	lane->next_ns = likely(lane->at != lane->end) ? record_ns(trace, lane) : peek(trace, lane);
-	replay(merge, index, lane->next_ns);
-	if (unlikely(merge->nodes[1] >> LANE_BITS == FURTHEST))
+	if (unlikely(lane->at == lane->end))
+		lane->next_ns = peek(trace, lane);
+	rank = rank_of(merge, lane->next_ns, index);
+	rival = replay(merge, index, rank);
+	merge->unrivalled_ns =
+		rank < rival ? min_of(merge->base_ns + (rival >> LANE_BITS), trace->reached_ns) : 0;
+	rank = min_of(rank, rival);
+	if (unlikely(rank >> LANE_BITS == FURTHEST))
 		return find_winner(trace);
-	lane = merge->lanes.items[merge->nodes[1] & LANE_MASK];
+	lane = merge->lanes.items[rank & LANE_MASK];
 	return likely(lane->next_ns < trace->reached_ns) ? lane : find_winner(trace);
 }
 
 const struct event *trace_next(struct trace *trace)
 {
+	struct merge *merge = &trace->merge;
 	struct event *event = &trace->event;
 
 	for (;;) {
-		struct lane *lane = trace->merge.lent ? next_winner(trace) : find_winner(trace);
+		struct lane *lane = merge->lent;
+		u64 ts_ns = IDLE;
 
-		trace->merge.lent = lane;
-		if (unlikely(!lane))
-			return NULL;
-		event->ts_ns = lane->next_ns;
+		if (likely(lane && lane->at != lane->end))
+			ts_ns = lane->next_ns = record_ns(trace, lane);
+		if (ts_ns >= merge->unrivalled_ns) {
+			lane = merge->lent = lane ? next_winner(trace) : find_winner(trace);
+			if (unlikely(!lane))
+				return NULL;
+			ts_ns = lane->next_ns;
+		}
+		event->ts_ns = ts_ns;
 		event->cpu = lane->ring.cpu;
 		event->ring = lane->ring.kind;
 		if (unlikely(lane->gap_first) ? take_gap(trace, lane, event) :

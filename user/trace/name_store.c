@@ -54,6 +54,7 @@ static struct name *add_name(struct name_table *table, u64 lineage_id, size_t at
 	struct lineage *lineage = map_get(&table->lineages, lineage_id);
 	struct name *name = xcalloc(1, sizeof(*name) + size), **place;
 
+	table->revisions += lineage != NULL;
 	if (!lineage) {
 		lineage = xcalloc(1, sizeof(*lineage));
 		map_put(&table->lineages, lineage_id, lineage);
@@ -195,6 +196,7 @@ static void sweep_table(struct name_table *table)
 			free(*name);
 	}
 	table->all.count = kept;
+	table->revisions++;
 }
 
 void names_forget(struct names *names, u64 before_ns)

@@ -25,6 +25,7 @@ struct name_table {
 	struct map lineages;
 	VEC(struct name *) all;
 	u64 arrivals;
+	u64 revisions; /* sweeps, and arrivals for a key that had an entry */
 	struct {
 		struct names_snapshot view;
 		VEC(const void *) entries;

@@ -199,6 +199,11 @@ size_t names_count(const struct names *names, enum canopy_table_id table)
 	return names->tables[table].all.count;
 }
 
+u64 names_edition(const struct names *names, enum canopy_table_id table)
+{
+	return names->tables[table].revisions + 1;
+}
+
 u64 names_arrivals(const struct names *names, enum canopy_table_id table)
 {
 	return names->tables[table].arrivals;

@@ -68,6 +68,12 @@ size_t names_count(const struct names *names, enum canopy_table_id table);
 u64 names_arrivals(const struct names *names, enum canopy_table_id table);
 
 /*
+ * While this stays the same, an entry that names_flow() or names_task() gave is
+ * still in memory, and no other has come for its key. It is never 0.
+ */
+u64 names_edition(const struct names *names, enum canopy_table_id table);
+
+/*
  * The activity and inflight tables change in place, so they come as copies.
  * Only a followed trace has a first one, taken just after its window starts: a
  * time in it that is later than the start is also told by an event. The last

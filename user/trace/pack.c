@@ -189,29 +189,35 @@ struct unpacker {
 	struct phrase phrases[PHRASES];
 };
 
-static inline bool take_time(struct unpacker *unpacker, u8 id, u64 *time)
+/* The column of times' low bits. */
+struct bit_reader {
+	const u8 *bytes;
+	u64 at, size; /* in bits */
+};
+
+static inline bool take_time(struct cursor *classes, struct bit_reader *noise, u64 *time)
 {
-	struct cursor *classes = &unpacker->columns[class_column(id)];
-	const struct cursor *column = &unpacker->columns[PACK_TIME_BITS];
-	unsigned int class = cursor_u8(classes), low;
+	unsigned int class, low;
 	u64 bits;
 
+	if (unlikely(!classes->left))
+		return false;
+	class = cursor_u8(classes);
 	if (unlikely(class < EXACT_CLASSES)) {
 		*time += class;
-		return !classes->overrun;
+		return true;
 	}
 	low = (class - EXACT_CLASSES) / 4 + 2;
-	if (unlikely(class >= TIME_CLASSES || unpacker->bit + low > column->left * 8))
+	if (unlikely(class >= TIME_CLASSES || noise->at + low > noise->size))
 		return false;
-	memcpy(&bits, column->at + unpacker->bit / 8, sizeof(bits));
-	*time += (u64)(4 + class % 4) << low |
-		 (bits >> unpacker->bit % 8 & ((UINT64_C(1) << low) - 1));
-	unpacker->bit += low;
+	memcpy(&bits, noise->bytes + noise->at / 8, sizeof(bits));
+	*time += (u64)(4 + class % 4) << low | (bits >> noise->at % 8 & ((UINT64_C(1) << low) - 1));
+	noise->at += low;
 	return true;
 }
 
 /* Gives its length, or 0. */
-static u32 take_literal(struct unpacker *unpacker, u64 *record, size_t room)
+static never_inline u32 take_literal(struct unpacker *unpacker, u64 *record, size_t room)
 {
 	u64 shape = cursor_varint(&unpacker->columns[PACK_SHAPES]);
 	struct cursor *bodies = &unpacker->columns[PACK_BODIES + CANOPY_RECORD_ID(shape)];
@@ -231,32 +237,44 @@ static u32 take_literal(struct unpacker *unpacker, u64 *record, size_t room)
 	return bodies->overrun ? 0 : words;
 }
 
-/* The slice has room for a whole phrase wherever a record starts. */
-static bool take_records(struct unpacker *unpacker, struct slice *slice)
+/*
+ * The slice has room for a whole phrase wherever a record starts. What changes
+ * with each record is kept in variables, which the records' stores cannot alias.
+ */
+static never_inline bool take_records(struct unpacker *unpacker, struct slice *slice)
 {
+	const struct cursor *column = &unpacker->columns[PACK_TIME_BITS];
+	struct bit_reader noise = { column->at, unpacker->bit, column->left * 8 };
 	u64 *record = slice->data, *end = record + slice->words, running = 0, time = 0;
 	struct cursor codes = unpacker->columns[PACK_CODES];
+	u32 records = 0;
 
-	for (u32 words; record < end; record += words) {
-		u64 code = cursor_varint(&codes);
+	for (u32 words; record < end; record += words, records++) {
+		u64 code = likely(codes.left && *codes.at < 0x80) ? cursor_u8(&codes) :
+								    cursor_varint(&codes);
+		const u64 *from = record;
+		u64 shape, first;
 		u8 id;
 
-		if (likely(code - 1 < unpacker->phrase_count)) {
-			memcpy(record, &unpacker->phrases[code - 1], sizeof(struct phrase));
-			words = CANOPY_RECORD_WORDS(*record);
-		} else {
-			words = code ? 0 : take_literal(unpacker, record, end - record);
-		}
-		if (unlikely(!words || words > end - record))
+		if (likely(code - 1 < unpacker->phrase_count))
+			from = unpacker->phrases[code - 1].words;
+		else if (code || !take_literal(unpacker, record, end - record))
 			return false;
-		id = CANOPY_RECORD_ID(*record);
-		if (unlikely(!take_time(unpacker, id, &time)))
+		shape = from[0];
+		words = CANOPY_RECORD_WORDS(shape);
+		id = CANOPY_RECORD_ID(shape);
+		first = words > 1 ? toggle_running(id, from[1], &running) : 0;
+		if (unlikely(words > end - record ||
+			     !take_time(&unpacker->columns[class_column(id)], &noise, &time)))
 			return false;
-		record[0] |= time << CANOPY_RECORD_TIME_SHIFT;
-		if (words > 1)
-			record[1] = toggle_running(id, record[1], &running);
+		if (words > 2)
+			record[2] = from[2];
+		record[1] = first;
+		record[0] = shape | time << CANOPY_RECORD_TIME_SHIFT;
 	}
 	unpacker->columns[PACK_CODES] = codes;
+	unpacker->bit = noise.at;
+	slice->records = records;
 	return !codes.overrun;
 }
 
@@ -314,7 +332,7 @@ struct error *unpack_slices(struct trace *trace, const void *body, size_t size)
 
 		if (!slice)
 			return error_new("its columns do not agree");
-		feed_slice(trace, slice);
+		feed_sound_slice(trace, slice);
 	}
 	return NULL;
 }

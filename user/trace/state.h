@@ -29,7 +29,8 @@ struct merge {
 	u64 *nodes; /* a tournament: N is the lesser of 2N and 2N + 1, and lanes are the leaves */
 	u64 base_ns; /* the nodes' times count from it */
 	size_t leaves;
-	bool lent; /* the winner's record is the caller's until the next call */
+	struct lane *lent; /* the winner, whose record is the caller's until the next call */
+	u64 unrivalled_ns; /* its events before this need no replay */
 	size_t waiting_bytes;
 };
 

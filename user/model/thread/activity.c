@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gives a state to tasks that have had no event, from the copies of the activity table. */
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 /* The task's entry in a copy made since its open interval began, or NULL. */
 static const struct canopy_activity_entry *

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Pairs the entries of system calls with their returns. */
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 static void call_begin(struct task *task, u32 syscall, bool compat, u64 start_ns)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What each CPU does: its spans, the handlers that nest on it, and its recent past. */
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 /* Spans kept on each CPU at the least, and on all of them at the most. */
 #define PAST_MIN ((size_t)1024)
@@ -22,7 +22,7 @@ static size_t past_find(const struct cpu *cpu, u64 time_ns)
 	return low;
 }
 
-static void past_make_room(const struct thread_model *model, struct cpu *cpu)
+void cpu_grow_past(const struct thread_model *model, struct cpu *cpu)
 {
 	size_t half = cpu->past.count / 2;
 	u64 needed_ns = TIME_NEVER;
@@ -40,52 +40,6 @@ static void past_make_room(const struct thread_model *model, struct cpu *cpu)
 	cpu->past.count -= half;
 	memmove(cpu->past.items, cpu->past.items + half,
 		cpu->past.count * vec_item_size(&cpu->past));
-}
-
-/* Reports the open span as far as @end_ns, and leaves the rest of it open. */
-void cpu_report(struct thread_model *model, struct cpu *cpu, u64 end_ns)
-{
-	const struct thread_listener *listener = &model->listener;
-	struct cpu_span span = cpu->open;
-
-	if (end_ns <= span.start_ns)
-		return;
-	if (listener->keep_cpu_history) {
-		if (unlikely(cpu->past.count == cpu->past_limit))
-			past_make_room(model, cpu);
-		cpu->past.items[cpu->past.count++] = (struct past_span){
-			.start_ns = span.start_ns,
-			.activity = span.activity,
-			.number = span.number,
-			.serial = span.serial,
-		};
-	}
-	cpu->open.start_ns = end_ns;
-
-	span.start_ns = max_of(span.start_ns, listener->from_ns);
-	span.end_ns = min_of(end_ns, listener->to_ns);
-	if (listener->cpu_span && span.start_ns < span.end_ns)
-		listener->cpu_span(listener->context, &span);
-}
-
-/* Makes the open span say what the CPU's state now is. */
-void cpu_describe(struct cpu *cpu)
-{
-	struct cpu_span *open = &cpu->open;
-
-	open->number = open->serial = 0;
-	if (cpu->depth) {
-		open->activity = cpu->handlers[cpu->depth - 1].activity;
-		open->number = cpu->handlers[cpu->depth - 1].number;
-	} else if (cpu->current) {
-		open->activity = CPU_THREAD;
-		open->number = cpu->current->thread.tid;
-		open->serial = cpu->current->thread.serial;
-	} else if (cpu->offline) {
-		open->activity = CPU_OFFLINE;
-	} else {
-		open->activity = cpu->known ? CPU_IDLE : CPU_UNKNOWN;
-	}
 }
 
 /* Starts a new span, and a new interval for the task on the CPU. */

@@ -7,7 +7,7 @@
  * a state. A gap in a bulk ring hides only calls and interrupts on its own CPU.
  */
 #include "base/units.h"
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 /* A live trace may learn that the groups have changed only between two events. */
 #define GROUPS_REVIEW_NS NS_PER_MS

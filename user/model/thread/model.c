@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The model's life cycle, and the way in for events. */
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 const char *thread_state_name(enum thread_state state)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Follows switches, wake-ups, migrations, forks and execs. */
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 static void contradict(struct thread_model *model, struct task *task)
 {

@@ -162,15 +162,10 @@ static inline struct task *task_get(struct thread_model *model, u32 tid, u64 now
 }
 
 /* interval.c: a task's open interval. */
-void interval_report(struct thread_model *model, struct task *task, u64 end_ns);
+void interval_deliver_clipped(struct thread_model *model, const struct thread_interval *whole);
+void interval_grow_stays(struct task *task);
 void interval_cut(struct thread_model *model, struct task *task, u64 end_ns);
 void interval_revise(struct thread_model *model, struct task *task, enum thread_state state);
-void interval_begin(struct thread_model *model, struct task *task, enum thread_state state,
-		    u64 now_ns);
-void interval_on_cpu(struct thread_model *model, struct task *task, const struct cpu *cpu,
-		     u64 now_ns);
-void interval_queue(struct thread_model *model, struct task *task, u64 now_ns, bool preempted);
-void interval_stay(struct task *task, u32 cpu, u64 since_ns);
 
 /* scheduler.c */
 void scheduler_switch(struct thread_model *model, struct cpu *cpu, const struct event *event);
@@ -197,8 +192,7 @@ void throttle_hindsight(struct thread_model *model, struct task *task, u64 now_n
 void throttle_forget(struct thread_model *model);
 
 /* cpu.c: spans and interrupts. */
-void cpu_report(struct thread_model *model, struct cpu *cpu, u64 end_ns);
-void cpu_describe(struct cpu *cpu);
+void cpu_grow_past(const struct thread_model *model, struct cpu *cpu);
 void cpu_interrupt_entry(struct thread_model *model, struct cpu *cpu, enum cpu_activity activity,
 			 u32 number, u32 tid, u64 now_ns);
 void cpu_interrupt_exit(struct thread_model *model, struct cpu *cpu, enum cpu_activity activity,

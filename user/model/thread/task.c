@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Which task a tid stands for, from its first sighting to its death. */
 #include "base/units.h"
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 /*
  * New entries bring a review forward. A death alone does not, and matters only

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Tells waiting for a CPU from waiting for a cgroup's quota. */
 #include "base/notice.h"
-#include "model/thread/state.h"
+#include "model/thread/step.h"
 
 /* Priorities below this are real-time, and the quota does not bind them. */
 #define FIRST_FAIR_PRIO 100
