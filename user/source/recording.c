@@ -13,6 +13,7 @@
 #include "trace/pack.h"
 
 #define LARGEST_HEADER 4096
+#define WINDOW_SIZE 16384
 
 struct place {
 	u64 offset;
@@ -30,7 +31,41 @@ struct recording {
 	bool header_waits;
 	struct buffer stored, body;
 	ZSTD_DCtx *zstd;
+	/* A quiet host's blocks are tiny, and a system call for each would cost more than they do.
+	 */
+	u64 window_offset;
+	size_t window_size;
+	char window[WINDOW_SIZE];
 };
+
+static struct error *read_file(int fd, u64 offset, void *to, size_t size, size_t *got)
+{
+	for (*got = 0; *got < size;) {
+		ssize_t count = pread(fd, (char *)to + *got, size - *got, (off_t)(offset + *got));
+
+		if (count < 0)
+			return error_system(errno, "cannot read");
+		if (!count)
+			break;
+		*got += count;
+	}
+	return NULL;
+}
+
+static struct error *read_through_window(struct recording *recording, u64 offset, void *to,
+					 size_t size, size_t *got)
+{
+	if (offset < recording->window_offset ||
+	    offset + size > recording->window_offset + recording->window_size) {
+		recording->window_offset = offset;
+		TRY(read_file(recording->file->fd, offset, recording->window, WINDOW_SIZE,
+			      &recording->window_size));
+	}
+	*got = min_of(size, recording->window_size);
+	if (*got)
+		memcpy(to, recording->window + (offset - recording->window_offset), *got);
+	return NULL;
+}
 
 /* *@whole is false if the file ends first. A pipe is always at @offset already. */
 static struct error *read_at(struct recording *recording, u64 offset, void *to, size_t size,
@@ -40,16 +75,10 @@ static struct error *read_at(struct recording *recording, u64 offset, void *to, 
 
 	if (!recording->file->seekable)
 		TRY(source_read(recording->file, to, size, &got));
-	while (recording->file->seekable && got < size && offset + size <= recording->size) {
-		ssize_t count = pread(recording->file->fd, (char *)to + got, size - got,
-				      (off_t)(offset + got));
-
-		if (count < 0)
-			return error_system(errno, "cannot read");
-		if (!count)
-			break;
-		got += count;
-	}
+	else if (offset + size <= recording->size && size <= WINDOW_SIZE)
+		TRY(read_through_window(recording, offset, to, size, &got));
+	else if (offset + size <= recording->size)
+		TRY(read_file(recording->file->fd, offset, to, size, &got));
 	*whole = got == size;
 	return NULL;
 }
@@ -177,6 +206,7 @@ static struct error *rewind_recording(void *source)
 	struct recording *recording = source;
 
 	recording->next = recording->first_events;
+	recording->window_size = 0;
 	recording->header_waits = false;
 	recording->reached_ns = 0;
 	return NULL;

@@ -311,8 +311,9 @@ static bool find_columns(struct unpacker *unpacker, struct cursor body)
 
 	for (u64 i = 0; i < count && !body.overrun; i++)
 		cursor_varint(&body);
-	for (size_t i = 0; i < PACK_COLUMNS; i++) {
-		size_t size = i < count ? cursor_varint(&sizes) : 0;
+	memset(unpacker->columns, 0, sizeof(unpacker->columns));
+	for (size_t i = 0; i < min_of(count, PACK_COLUMNS); i++) {
+		size_t size = cursor_varint(&sizes);
 
 		unpacker->columns[i] = cursor_over(cursor_take(&body, size), size);
 	}
