@@ -9,8 +9,10 @@ static struct cause_sum *sum_for(struct cause_tally *tally, const struct segment
 {
 	const char *operation = segment->cause == CAUSE_SPAN ? segment->span->name : NULL;
 	bool queued = segment_is_queued(segment);
+	/* A thread that is its own culprit reads the same as one with none. */
 	uintptr_t parts[] = { segment->cause * 2 + queued, (uintptr_t)segment->where,
-			      (uintptr_t)segment->culprit, (uintptr_t)operation };
+			      (uintptr_t)(segment->culprit ?: segment->where),
+			      (uintptr_t)operation };
 	u64 key = XXH3_64bits(parts, sizeof(parts));
 	struct cause_sum *sum = map_get(&tally->index, key);
 
@@ -21,6 +23,7 @@ static struct cause_sum *sum_for(struct cause_tally *tally, const struct segment
 		map_put(&tally->index, key, sum);
 		vec_push(&tally->sums, sum);
 	}
+	sum->culprit = sum->culprit ?: segment->culprit;
 	return sum;
 }
 
