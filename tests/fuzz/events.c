@@ -117,8 +117,7 @@ static void add_step(struct buffer *out, struct dice *dice, u8 id, bool two_host
 		step.life = fuzz_random(random, 128);
 	step.words = layout->size / sizeof(u64);
 	step.tail_size = layout->tails ? 8 : 0;
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		if (field_is_number(field))
 			body[field->offset / 64] |= pick_value(dice, field->bits)
 						    << field->offset % 64;

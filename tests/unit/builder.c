@@ -195,8 +195,7 @@ static void plant_entry(struct builder *builder, u32 table, int when, u64 born_n
 	planted->when = when;
 	buffer_add(&planted->slot, &head, sizeof(head));
 	buffer_add(&planted->slot, entry, layout->size);
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		u64 *word = (u64 *)(planted->slot.bytes + sizeof(head)) + field->offset / 64;
 
 		if (field->meaning == CANOPY_IS_RAW_TIME && *word)

@@ -60,8 +60,9 @@ static struct error *transcribe(struct trace *trace, struct buffer *out)
 
 		buffer_add(out, (u64[]){ event->ts_ns, event->cpu, event->id }, 3 * sizeof(u64));
 		buffer_add(out, event->data, event->size);
-		layout_for_each(field, layout) if (!(field->flags & CANOPY_ROW_TAIL))
-			meaning_value(out, trace_names(trace), event, field);
+		layout_for_each(field, layout)
+			if (!(field->flags & CANOPY_ROW_TAIL))
+				meaning_value(out, trace_names(trace), event, field);
 	}
 	return trace_result(trace);
 }

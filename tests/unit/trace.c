@@ -201,8 +201,9 @@ START_TEST(every_field_lies_within_one_word)
 
 		if (!layout)
 			continue;
-		layout_for_each(field, layout) ck_assert(!field_is_number(field) ||
-							 field->offset % 64 + field->bits <= 64);
+		layout_for_each(field, layout)
+			ck_assert(!field_is_number(field) ||
+				  field->offset % 64 + field->bits <= 64);
 	}
 	ck_assert_uint_eq(layout_field(event_layout(CANOPY_EVENT_tcp_estats), "unread")->offset,
 			  8 * offsetof(struct canopy_estats, unread));

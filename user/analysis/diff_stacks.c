@@ -350,8 +350,7 @@ static void hide_callers(struct stack_comparison *comparison, double scale)
 		if (stack.depth)
 			trace_stack(trials, stack, ++id, change, spreads, &calls);
 	}
-	map_for_each(slot, &calls)
-	{
+	map_for_each(slot, &calls) {
 		u32 frame = slot->key >> 32;
 
 		spreads[frame].in_callee =

@@ -243,8 +243,7 @@ static void add_unfinished(struct functions *functions, u64 now_ns)
 {
 	struct trace *trace = functions->setup->trace;
 
-	map_for_each(slot, &functions->nests)
-	{
+	map_for_each(slot, &functions->nests) {
 		const struct nest *nest = slot->value;
 
 		vec_for_each(frame, &nest->frames) {

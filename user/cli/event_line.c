@@ -93,8 +93,7 @@ static void plan_event(struct event_printer *printer, const struct layout *layou
 	plan->name = piece_of(&printer->value);
 	/* A tail comes last, where text with spaces in it does no harm. */
 	for (int tails = 0; tails <= CANOPY_ROW_TAIL; tails += CANOPY_ROW_TAIL) {
-		layout_for_each(field, layout)
-		{
+		layout_for_each(field, layout) {
 			if ((field->flags & CANOPY_ROW_TAIL) != tails || !is_shown(layout, field))
 				continue;
 			vec_add(&plan->fields)->field = field;

@@ -47,8 +47,7 @@ static void add_fields_markdown(struct buffer *out, const struct layout *layout)
 	scoped(buffer_free) struct buffer kind = { 0 };
 
 	buffer_text(out, "\n| Field | Bits | Reads as | Meaning |\n|---|---|---|---|\n");
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		buffer_format(out, "| `%s` | %u-%u%s | %s | ", field->name, field->offset,
 			      field->offset + field->bits - 1,
 			      field->flags & CANOPY_ROW_TAIL ? ", tail" : "",
@@ -140,8 +139,7 @@ static void list_fields(struct report *report, const struct layout *layout)
 	struct table *table = report_table(report, "fields", layout->doc, columns);
 	scoped(buffer_free) struct buffer kind = { 0 };
 
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		table_text(table, field->name);
 		table_text(table, describe_kind(&kind, field->meaning));
 		table_text(table, field->doc);

@@ -154,8 +154,7 @@ static void write_fields(struct lttng *lttng, const struct event *event)
 	const struct layout *layout = event_layout(event->id);
 
 	start(lttng, layout->name);
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		bool plain = field->meaning == CANOPY_IS_NUMBER ||
 			     field->meaning == CANOPY_IS_BOOL || field->meaning == CANOPY_IS_TID;
 

@@ -261,10 +261,10 @@ static void adopt(struct io_model *model, u64 open_at_ns)
 
 static void forget_all(struct io_model *model)
 {
-	map_for_each(slot, &model->requests) io_device_leave(slot->value, model->now_ns);
+	map_for_each(slot, &model->requests)
+		io_device_leave(slot->value, model->now_ns);
 	map_free(&model->requests, free_open);
-	map_for_each(slot, &model->devices)
-	{
+	map_for_each(slot, &model->devices) {
 		struct io_device *device = slot->value;
 		struct open_io *bio = TAILQ_FIRST(&device->bios), *next;
 
@@ -361,16 +361,14 @@ void io_model_each_open(struct io_model *model, u64 now_ns,
 		adopt(model, model->adopted ? max_of(model->fed_ns, model->known_since_ns) :
 					      model->known_since_ns);
 	model->now_ns = now_ns;
-	map_for_each(slot, &model->requests)
-	{
+	map_for_each(slot, &model->requests) {
 		const struct open_io *request = slot->value;
 
 		/* Until it is issued, a request that was seen to form stands here as its bios. */
 		if (request->claimed || !io_has_bios(model, request))
 			visit(context, &request->io);
 	}
-	map_for_each(slot, &model->devices)
-	{
+	map_for_each(slot, &model->devices) {
 		const struct io_device *device = slot->value;
 		const struct open_io *bio;
 

@@ -201,8 +201,7 @@ u64 io_model_busy_ns(struct io_model *model, u32 dev, u64 now_ns)
 
 void io_model_restart_busy(struct io_model *model, u64 now_ns)
 {
-	map_for_each(slot, &model->devices)
-	{
+	map_for_each(slot, &model->devices) {
 		struct io_device *device = slot->value;
 
 		device->busy_ns = 0;

@@ -244,7 +244,8 @@ void request_marks_finish(struct request_marks *marks, u64 end_ns)
 		    still_going(marks, span, end_ns))
 			span->end_ns = max_of(span->end_ns, end_ns);
 	}
-	map_for_each(slot, &marks->blocks) close_block(marks, slot->value, end_ns);
+	map_for_each(slot, &marks->blocks)
+		close_block(marks, slot->value, end_ns);
 	span_tracker_free(&marks->tracker);
 	map_free(&marks->spans, NULL);
 	map_free(&marks->handoffs, NULL);

@@ -223,8 +223,7 @@ struct error *ctf_close(struct ctf *ctf, const struct ctf_host *host)
 {
 	struct error *failure;
 
-	map_for_each(slot, &ctf->streams)
-	{
+	map_for_each(slot, &ctf->streams) {
 		struct stream *stream = slot->value;
 
 		end_packet(ctf, stream);

@@ -204,7 +204,8 @@ static void put_tags(struct writer *writer, const char *key, const struct latenc
 		put(writer, NULL, "{");
 		put_text(writer, "name", tag->name);
 		put(writer, "cells", "[");
-		map_for_each(slot, &tag->cells) put_sum(writer, slot->key, slot->value);
+		map_for_each(slot, &tag->cells)
+			put_sum(writer, slot->key, slot->value);
 		end(writer, "]}");
 	}
 	end(writer, "]");

@@ -124,8 +124,7 @@ static void *visit_namespaces(void *context)
 {
 	struct survey *survey = context;
 
-	map_for_each(slot, &survey->namespaces)
-	{
+	map_for_each(slot, &survey->namespaces) {
 		int fd = open(slot->value, O_RDONLY | O_CLOEXEC);
 		struct stat status;
 

@@ -101,7 +101,9 @@ bool filter_event(const struct filter *filter, const struct names *names, const 
 	if (!filter_picks_tasks(filter))
 		return true;
 	layout = event_layout(event->id);
-	layout_for_each(field, layout) if (field_matches(filter, names, event, field)) return true;
+	layout_for_each(field, layout)
+		if (field_matches(filter, names, event, field))
+			return true;
 	return false;
 }
 

@@ -82,7 +82,9 @@ const struct layout *layout_named(const char *name, bool table)
 
 const struct field *layout_field(const struct layout *layout, const char *name)
 {
-	layout_for_each(field, layout) if (!strcmp(field->name, name)) return field;
+	layout_for_each(field, layout)
+		if (!strcmp(field->name, name))
+			return field;
 	return NULL;
 }
 

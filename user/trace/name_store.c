@@ -38,8 +38,7 @@ static void fill_entry(struct name *name, const struct clock *clock, const struc
 		       const void *entry)
 {
 	memcpy(name->entry, entry, layout->size);
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		u64 *word = &name->entry[field->offset / 64];
 
 		if (field->meaning == CANOPY_IS_RAW_TIME && *word)
@@ -171,8 +170,7 @@ static void sweep_table(struct name_table *table)
 	struct map survivors = { 0 };
 	size_t kept;
 
-	map_for_each(slot, &table->lineages)
-	{
+	map_for_each(slot, &table->lineages) {
 		struct lineage *lineage = slot->value;
 
 		kept = 0;

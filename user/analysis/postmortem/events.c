@@ -81,7 +81,8 @@ static struct table *list_last(const struct events *events, const struct scene *
 		const struct layout *layout = event_layout(event->id);
 
 		fields.size = 0;
-		layout_for_each(field, layout) add_field(&fields, scene, event, field);
+		layout_for_each(field, layout)
+			add_field(&fields, scene, event, field);
 		table_u64(table, event->ts_ns);
 		table_u64(table, scene_age(scene, event->ts_ns));
 		table_s64(table, event->cpu);

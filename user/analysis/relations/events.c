@@ -37,8 +37,7 @@ static struct rows *open_kind(struct relations *relations, struct relation_store
 	struct attribute *next = attributes + ARRAY_SIZE(common);
 
 	memcpy(attributes, common, sizeof(common));
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		bool plain = field->meaning == CANOPY_IS_NUMBER ||
 			     field->meaning == CANOPY_IS_BOOL || field->meaning == CANOPY_IS_TID;
 
@@ -93,8 +92,7 @@ static void add_event(struct relations *relations, const struct event *event,
 
 	put_common(relations, rows, event);
 	rows_text(rows, layout->name);
-	layout_for_each(field, layout)
-	{
+	layout_for_each(field, layout) {
 		if (field->meaning == CANOPY_IS_TID) {
 			put_thread(relations, rows, event, field_number(field, event->data));
 			return;
@@ -133,6 +131,7 @@ void event_relations_feed(struct relations *relations, const struct event *event
 	if (!rows)
 		return;
 	put_common(relations, rows, event);
-	layout_for_each(field, layout) if (is_shown(field))
-		put_field(relations, rows, event, field);
+	layout_for_each(field, layout)
+		if (is_shown(field))
+			put_field(relations, rows, event, field);
 }

@@ -80,8 +80,7 @@ void shelf_free(struct shelf *shelf)
 
 static struct item *least_used(const struct map *items, struct item *least)
 {
-	map_for_each(slot, items)
-	{
+	map_for_each(slot, items) {
 		struct item *item = slot->value;
 
 		if (!least || item->used < least->used)

@@ -91,8 +91,7 @@ const struct stack_tally *stacks_tally(struct stacks *stacks)
 {
 	stacks->gaps.count = 0;
 	for (size_t kind = 0; kind < PLACE_KINDS; kind++) {
-		map_for_each(slot, &stacks->places[kind])
-		{
+		map_for_each(slot, &stacks->places[kind]) {
 			const struct place *place = slot->value;
 
 			if (place->unnamed_frames)

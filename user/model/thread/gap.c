@@ -38,8 +38,7 @@ static void lose_cpu(struct thread_model *model, struct cpu *cpu, u64 now_ns)
 static void lose_all_calls(struct thread_model *model, u64 now_ns, u64 until_ns)
 {
 	if (now_ns >= model->calls_unsafe_until_ns)
-		map_for_each(slot, &model->tasks)
-		{
+		map_for_each(slot, &model->tasks) {
 			struct task *task = slot->value;
 
 			if (task->open.state == THREAD_SYSCALL) {
@@ -60,8 +59,7 @@ static void go_blind(struct thread_model *model, u64 now_ns)
 	if (model->blind)
 		return;
 	cpus_known = scheduler_learn_all(model, now_ns);
-	map_for_each(slot, &model->tasks)
-	{
+	map_for_each(slot, &model->tasks) {
 		struct task *task = slot->value;
 
 		if (task->unseen)
@@ -90,8 +88,7 @@ static void drop_zombies(struct thread_model *model)
 {
 	VEC(struct task *) zombies = { 0 };
 
-	map_for_each(slot, &model->tasks)
-	{
+	map_for_each(slot, &model->tasks) {
 		struct task *task = slot->value;
 
 		if (task->unseen && activity_is_zombie(model, task))
@@ -113,8 +110,7 @@ static void regain_sight(struct thread_model *model, u64 now_ns)
 	model->blind = false;
 	model->sight_ns = now_ns;
 
-	map_for_each(slot, &model->tasks)
-	{
+	map_for_each(slot, &model->tasks) {
 		struct task *task = slot->value;
 
 		if (task->open.state != THREAD_UNKNOWN)
@@ -149,7 +145,8 @@ static void change_groups(struct thread_model *model, u32 groups, u64 now_ns)
 	if (off & CANOPY_GROUP_SYSCALL)
 		lose_all_calls(model, now_ns, now_ns);
 	if (off & CANOPY_GROUP_IRQ)
-		map_for_each(slot, &model->tasks)((struct task *)slot->value)->has_softirq = false;
+		map_for_each(slot, &model->tasks)
+			((struct task *)slot->value)->has_softirq = false;
 
 	for (u32 i = 0; i < model->cpu_count; i++) {
 		struct cpu *cpu = &model->cpus[i];

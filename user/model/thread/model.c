@@ -46,7 +46,8 @@ void thread_model_free(struct thread_model *model)
 {
 	if (!model)
 		return;
-	map_for_each(slot, &model->tasks) task_release(model, slot->value);
+	map_for_each(slot, &model->tasks)
+		task_release(model, slot->value);
 	map_free(&model->tasks, NULL);
 	for (u32 i = 0; i < model->cpu_count; i++)
 		vec_free(&model->cpus[i].past);
@@ -193,8 +194,7 @@ static void settle(struct thread_model *model)
 {
 	bool cpus_known = scheduler_learn_all(model, model->now_ns);
 
-	map_for_each(slot, &model->tasks)
-	{
+	map_for_each(slot, &model->tasks) {
 		struct task *task = slot->value;
 
 		if (task->unseen)
@@ -209,8 +209,7 @@ void thread_model_cut(struct thread_model *model, u64 time_ns)
 	settle(model);
 	tasks_sweep(model, time_ns, false);
 
-	map_for_each(slot, &model->tasks)
-	{
+	map_for_each(slot, &model->tasks) {
 		struct task *task = slot->value;
 
 		if (time_ns >= task->review_ns && !model->blind)
@@ -252,8 +251,7 @@ void thread_model_each_open(struct thread_model *model, u64 now_ns,
 {
 	gap_review(model, now_ns);
 	settle(model);
-	map_for_each(slot, &model->tasks)
-	{
+	map_for_each(slot, &model->tasks) {
 		struct thread_interval interval;
 
 		thread_model_peek(model, &((struct task *)slot->value)->thread, now_ns, &interval);

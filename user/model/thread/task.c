@@ -231,8 +231,7 @@ void tasks_sweep(struct thread_model *model, u64 now_ns, bool nameless_too)
 {
 	VEC(struct task *) dead = { 0 };
 
-	map_for_each(slot, &model->tasks)
-	{
+	map_for_each(slot, &model->tasks) {
 		struct task *task = slot->value;
 		const struct canopy_task_entry *entry;
 

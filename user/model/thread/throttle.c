@@ -95,8 +95,7 @@ static void drop_dead_quotas(struct thread_model *model, u64 now_ns)
 {
 	VEC(struct quota *) dead = { 0 };
 
-	map_for_each(slot, &model->quotas)
-	{
+	map_for_each(slot, &model->quotas) {
 		const struct canopy_cgroup_entry *cgroup = names_cgroup(model->names, slot->key);
 		struct quota *quota = slot->value;
 		bool in_force = false;
