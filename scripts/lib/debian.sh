@@ -8,7 +8,11 @@ debian_mirror() {
 	local uri
 
 	uri=$(apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p)
-	echo "${uri:-http://deb.debian.org/${1,,}}"
+	if [[ -z $uri ]]; then
+		# Not a Debian machine. debootstrap knows where the archive is.
+		uri=$(sed -n 's|^DEF_MIRROR="\(.*\)/debian"$|\1|p' /usr/sbin/debootstrap)/${1,,}
+	fi
+	echo "$uri"
 }
 
 # debian_open DIR SUITE: makes debian_apt see SUITE, keeping its state in DIR.

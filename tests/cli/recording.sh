@@ -53,7 +53,7 @@ expect_failure 2 'not known in advance' "$CANOPY" - --from -1s < <(cat file)
 expect_failure 2 "unknown event group 'disk'" "$CANOPY" file --events disk
 expect_failure 2 'not both' "$CANOPY" file -- true
 expect_failure 2 'needs -o FILE' "$CANOPY" record
-expect_failure 2 'would destroy it' "$CANOPY" extract file -o ./file
+expect_failure 2 'would be overwritten' "$CANOPY" extract file -o ./file
 expect_failure 1 'data is partial' "$CANOPY" file --strict
 expect_failure 1 'No space left' sh -c "'$CANOPY' file >/dev/full"
 

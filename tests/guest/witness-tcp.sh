@@ -21,18 +21,18 @@ tc -n far qdisc add dev far ingress
 tc -n far filter add dev far ingress matchall action mirred egress redirect dev lossy
 load_canopy events=tcp
 
-"$WORKLOADS/tcp_pair" bulk 10.9.0.2 4004 1 /run/netns/far >4004
-"$WORKLOADS/tcp_pair" bulk fd00::2 4006 1 /run/netns/far >4006
+"$WORKLOADS/tcp_pair" bulk 10.9.0.2 4004 1 /run/netns/far >info-4004
+"$WORKLOADS/tcp_pair" bulk fd00::2 4006 1 /run/netns/far >info-4006
 "$CANOPY" snapshot -o history
 "$CANOPY" stream history --json >events
 
 for peer in 10.9.0.2:4004 '[fd00::2]:4006'; do
 	grep -F -- "->$peer\"" events >flow
-	assert_ge "$(jq .retransmits "${peer##*:}")" 1 "the planted retransmits"
+	assert_ge "$(jq .retransmits "info-${peer##*:}")" 1 "the planted retransmits"
 	# TCP_INFO was read before the FIN, which may be lost too.
 	assert_eq "$(jq -s 'map(select(.event == "tcp_retransmit_skb" and .state != "FIN_WAIT1" and .state != "CLOSING"))
 		| [(map(.segments) | add), (map(.bytes) | add)]' -c flow)" \
-		"$(jq -c '[.retransmits, .bytes_retrans]' "${peer##*:}")" "the retransmits to $peer"
+		"$(jq -c '[.retransmits, .bytes_retrans]' "info-${peer##*:}")" "the retransmits to $peer"
 	assert_jq -s 'map(select(.event == "inet_sock_set_state") | .newstate)[:3] == ["SYN_SENT", "ESTABLISHED", "FIN_WAIT1"]' flow
 	assert_jq -s 'any(.event == "tcp_estats" and .state == "ESTABLISHED" and .srtt_ns >= 1000000)' flow
 done

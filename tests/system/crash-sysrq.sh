@@ -111,6 +111,6 @@ expect_failure 1 'not a part of the same' "$CANOPY" extract parts/a lzo -o mixed
 LC_ALL=C sed 's/^PAGESIZE=/.AGESIZE=/' lzo >odd
 "$CANOPY" info odd >/dev/null 2>messages || assert_grep 'the dump is damaged' messages
 TMPDIR=/nonexistent expect_failure 1 'temporary copy in /nonexistent' "$CANOPY" info flat
-expect_failure 2 'is the input' "$CANOPY" extract lzo -o lzo
+expect_failure 2 'would be overwritten' "$CANOPY" extract lzo -o lzo
 assert "$CANOPY" info lzo --strict >/dev/null
 pass

@@ -212,19 +212,6 @@ void input_close(struct input *input)
 	filter_free(&input->filter);
 }
 
-static struct error *refuse_own_input(const struct input *input, const char *path)
-{
-	struct stat output, source;
-
-	if (!strcmp(path, "-") || stat(path, &output))
-		return NULL;
-	vec_for_each(name, &input->args->inputs)
-		if (!stat(*name, &source) && source.st_dev == output.st_dev &&
-		    source.st_ino == output.st_ino)
-			return error_usage("%s is the input: writing there would destroy it", path);
-	return NULL;
-}
-
 /* A file that was there keeps its mode, and a recording holds kernel addresses. */
 static struct error *make_private(const struct sink *out)
 {
@@ -246,7 +233,7 @@ struct error *input_save(struct input *input, const char *path, struct writer_to
 
 	if (input->filter.to_ns != TIME_NEVER)
 		options.to_ns = input_end_ns(input);
-	TRY(refuse_own_input(input, path));
+	TRY(args_check_output(input->args, path));
 	TRY(sink_open(&out, path, 0600));
 	err = make_private(&out) ?: write_recording(input, &out, options, totals);
 	TRY(error_first(err, sink_close(&out)));
