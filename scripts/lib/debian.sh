@@ -69,6 +69,12 @@ debian_kernel_packages() {
 	done
 }
 
+# debian_with_dependencies PACKAGE...: those, and all that they need.
+debian_with_dependencies() {
+	debian_apt get -qq --print-uris --no-install-recommends install "$@" |
+		awk '{ sub(/_.*/, "", $2); print $2 }'
+}
+
 # debian_unpack DIR PACKAGE...
 debian_unpack() {
 	local deb

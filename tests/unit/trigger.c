@@ -97,7 +97,7 @@ START_TEST(io_fires_before_it_completes)
 }
 END_TEST
 
-/* The median is 2.15 ms and the spread small, so the range is the least one: a factor of 1.25. */
+/* The median is 2.15 ms and the spread small, so the range is the least one: a factor of 1.5. */
 START_TEST(an_outlier_is_judged_by_its_own_name)
 {
 	struct builder *b = builder_new(1);
@@ -114,7 +114,7 @@ START_TEST(an_outlier_is_judged_by_its_own_name)
 	}
 	assert_fires(
 		b, "request-outlier",
-		"request-outlier: request 000000000000015f (GET /item/1234) took 30.0 ms; up to 2.69 ms is normal @35100\n");
+		"request-outlier: request 000000000000015f (GET /item/1234) took 30.0 ms; up to 3.23 ms is normal @35100\n");
 }
 END_TEST
 
