@@ -5,16 +5,11 @@
  * waits for a worker that reads a disk, and is preempted by a compiler.
  */
 #include <netinet/tcp.h>
-#include <stdio.h>
 
-#include "trace/feed.h"
-#include "trace/layout.h"
-#include "trace/writer.h"
+#include "generate.h"
 
 #define CPUS 8
-#define START_NS 1000000
 #define BATCH_REQUESTS 4
-#define SLICE_WORDS 2040
 #define FUTEX 202
 
 enum part {
@@ -32,31 +27,15 @@ static struct lane {
 	struct slice *slices[CANOPY_RING_KINDS];
 } lanes[CPUS], *lane;
 
-static struct trace *trace;
 static u64 made, wanted;
-
-#define ENTRY(table, ...)                                                     \
-	do {                                                                  \
-		struct {                                                      \
-			struct canopy_entry head;                             \
-			struct canopy_##table##_entry body;                   \
-		} slot = { { .born = CANOPY_TIME_NS | 1 }, { __VA_ARGS__ } }; \
-		feed_entry(trace, CANOPY_TABLE_##table, &slot, sizeof(slot)); \
-	} while (0)
 
 static void put(u8 ring, u64 id, const void *body, size_t size)
 {
 	static u64 random = 1;
-	struct slice *slice = lane->slices[ring];
-	u64 words = 1 + size / sizeof(u64);
 
 	random = random * 6364136223846793005ULL + 1;
 	lane->now_ns += 1 + (random >> 50);
-	slice->data[slice->words] = id | words << CANOPY_RECORD_WORDS_SHIFT |
-				    ((CANOPY_TIME_NS | lane->now_ns) - slice->time)
-					    << CANOPY_RECORD_TIME_SHIFT;
-	memcpy(&slice->data[slice->words + 1], body, size);
-	slice->words += words;
+	append_record(lane->slices[ring], id, lane->now_ns, body, size);
 	lane->written[ring]++;
 }
 
@@ -173,44 +152,20 @@ static void cast_lane(void)
 	ENTRY(task, tid(COMPILER), tid(COMPILER), .comm = "cc1");
 	ENTRY(flow, tid(CLIENT), .role = CANOPY_FLOW_CLIENT, .sport = tid(CLIENT), .dport = 80);
 	ENTRY(flow, tid(SERVER), .role = CANOPY_FLOW_SERVER, .sport = 80, .dport = tid(CLIENT));
-	feed_reach(trace, lane - lanes, CANOPY_RING_HISTORY, START_NS, false);
 }
 
-static void keep(void *source)
+static void cast(void)
 {
-}
-
-static struct error *generate(void)
-{
-	static const struct feed_ops ops = { advance, NULL, keep };
-	size_t size;
-	const void *rows = layout_rows(&size);
-	struct sink out;
-
-	trace = trace_new("generated", &ops, NULL);
-	TRY(feed_host(trace, &(struct canopy_anchor){ .cpus = CPUS, .machine = "x86_64" },
-		      TRACE_LIVE));
-	TRY(feed_schema(trace, rows, size));
-	ENTRY(clock, .cycles = CANOPY_TIME_NS);
-	ENTRY(capture, .groups = CANOPY_GROUPS_DEFAULT | CANOPY_GROUP_SOCKET);
 	ENTRY(device, .dev = 1, .name = "sda");
-	feed_window(trace, 0, START_NS, TIME_NEVER);
 	for (lane = lanes; lane < lanes + CPUS; lane++)
 		cast_lane();
-	TRY(sink_open(&out, NULL, 0600));
-	TRY(trace_write(trace, &out, NULL, NULL));
-	return sink_close(&out);
 }
 
 int main(int argc, char **argv)
 {
-	struct error *err;
-
 	if (argc != 2)
 		return ERROR_USAGE;
 	wanted = strtoull(argv[1], NULL, 10);
-	err = generate();
-	if (err)
-		fprintf(stderr, "%s\n", err->message);
-	return err != NULL;
+	return generate(&(struct generator){ CPUS, CANOPY_GROUPS_DEFAULT | CANOPY_GROUP_SOCKET,
+					     cast, advance });
 }

@@ -4,21 +4,14 @@
  * 64 tasks keep 256 requests in flight on 8 disks. For tcp, 4,096 connections
  * are open at any time, and each is replaced after about 50 events.
  */
-#include <stdio.h>
-
 #include "model/flow.h"
-#include "trace/feed.h"
-#include "trace/layout.h"
-#include "trace/writer.h"
+#include "generate.h"
 
-#define SLICE_WORDS 2040
-#define START_NS 1000000
 #define TASKS 64
 #define DISKS 8
 #define REQUESTS 256
 #define FLOWS 4096
 
-static struct trace *trace;
 static struct slice *slice;
 static u64 now_ns = START_NS, made, wanted;
 static void (*step)(void);
@@ -33,27 +26,14 @@ static u32 below(u32 limit)
 	return state % limit;
 }
 
-#define ENTRY(table, born, died, ...)                                                    \
-	do {                                                                             \
-		struct {                                                                 \
-			struct canopy_entry head;                                        \
-			struct canopy_##table##_entry body;                              \
-		} slot = { { 0, 0, CANOPY_TIME_NS | (born), (died) }, { __VA_ARGS__ } }; \
-		feed_entry(trace, CANOPY_TABLE_##table, &slot, sizeof(slot));            \
-	} while (0)
-
-static void put(u64 id, const void *body, u64 words)
+static void put(u64 id, const void *body, size_t size)
 {
 	now_ns += 1 + below(20000);
-	slice->data[slice->words] = id | (words + 1) << CANOPY_RECORD_WORDS_SHIFT |
-				    ((CANOPY_TIME_NS | now_ns) - slice->time)
-					    << CANOPY_RECORD_TIME_SHIFT;
-	memcpy(&slice->data[slice->words + 1], body, words * sizeof(u64));
-	slice->words += words + 1;
+	append_record(slice, id, now_ns, body, size);
 	made++;
 }
 
-#define PUT(event, body) put(CANOPY_EVENT_##event, &(body), sizeof(body) / sizeof(u64))
+#define PUT(event, body) put(CANOPY_EVENT_##event, &(body), sizeof(body))
 
 static void step_io(void)
 {
@@ -75,7 +55,7 @@ static void step_io(void)
 
 static void name_flow(u32 id, u64 born_ns, u64 died)
 {
-	ENTRY(flow, born_ns, died, id, 1 + id % TASKS, 1 + id % TASKS, .role = CANOPY_FLOW_CLIENT,
+	LIVED(flow, born_ns, died, id, 1 + id % TASKS, 1 + id % TASKS, .role = CANOPY_FLOW_CLIENT,
 	      .sport = 1024 + id % 60000, .dport = 443, .daddr = { 0xfd, [15] = id % 100 });
 }
 
@@ -128,44 +108,19 @@ static struct error *advance(void *source, struct trace *unused)
 	return NULL;
 }
 
-static void keep(void *source)
+static void cast(void)
 {
-}
-
-static struct error *generate(void)
-{
-	static const struct feed_ops ops = { advance, NULL, keep };
-	size_t size;
-	const void *rows = layout_rows(&size);
-	struct sink out;
-
-	trace = trace_new("generated", &ops, NULL);
-	TRY(feed_host(trace, &(struct canopy_anchor){ .cpus = 1, .machine = "x86_64" },
-		      TRACE_LIVE));
-	TRY(feed_schema(trace, rows, size));
-	ENTRY(clock, 1, 0, .cycles = CANOPY_TIME_NS);
-	ENTRY(capture, 1, 0, .groups = CANOPY_GROUPS_DEFAULT);
 	for (u32 i = 1; i <= TASKS; i++)
-		ENTRY(task, 1, 0, .tid = i, .pid = i, .comm = "worker");
+		ENTRY(task, .tid = i, .pid = i, .comm = "worker");
 	for (u32 i = 1; i <= DISKS; i++)
-		ENTRY(device, 1, 0, .dev = i, .name = { 's', 'd', (char)('a' + i - 1) });
-	feed_window(trace, 0, START_NS, TIME_NEVER);
-	feed_reach(trace, 0, CANOPY_RING_HISTORY, START_NS, false);
-	TRY(sink_open(&out, NULL, 0600));
-	TRY(trace_write(trace, &out, NULL, NULL));
-	return sink_close(&out);
+		ENTRY(device, .dev = i, .name = { 's', 'd', (char)('a' + i - 1) });
 }
 
 int main(int argc, char **argv)
 {
-	struct error *err;
-
 	if (argc != 3)
 		return ERROR_USAGE;
 	step = strcmp(argv[1], "io") != 0 ? step_tcp : step_io;
 	wanted = strtoull(argv[2], NULL, 10);
-	err = generate();
-	if (err)
-		fprintf(stderr, "%s\n", err->message);
-	return err != NULL;
+	return generate(&(struct generator){ 1, CANOPY_GROUPS_DEFAULT, cast, advance });
 }

@@ -4,16 +4,10 @@
  * host. It has 2,048 threads that wake and preempt each other at random, and
  * about once in 1,000 events one of them exits and a new one is forked.
  */
-#include <stdio.h>
-
-#include "trace/feed.h"
-#include "trace/layout.h"
-#include "trace/writer.h"
+#include "generate.h"
 
 #define CPUS 16
 #define THREADS_PER_CPU 128
-#define SLICE_WORDS 2040
-#define START_NS 1000000
 #define BATCH_NS 2000000
 
 struct thread {
@@ -29,7 +23,6 @@ static struct cpu {
 	u64 seen;
 } cpus[CPUS];
 
-static struct trace *trace;
 static u64 now_ns = START_NS, made, wanted;
 static u32 last_tid = 1000;
 
@@ -41,18 +34,9 @@ static u32 below(u32 limit)
 	return (state >> 33) % limit;
 }
 
-#define ENTRY(table, born, died, ...)                                                    \
-	do {                                                                             \
-		struct {                                                                 \
-			struct canopy_entry head;                                        \
-			struct canopy_##table##_entry body;                              \
-		} slot = { { 0, 0, CANOPY_TIME_NS | (born), (died) }, { __VA_ARGS__ } }; \
-		feed_entry(trace, CANOPY_TABLE_##table, &slot, sizeof(slot));            \
-	} while (0)
-
 static void name_thread(const struct thread *thread, u64 died)
 {
-	ENTRY(task, thread->born_ns, died, .tid = thread->tid, .pid = thread->tid,
+	LIVED(task, thread->born_ns, died, .tid = thread->tid, .pid = thread->tid,
 	      .start_ns = thread->born_ns, .prio = 120, .comm = "worker");
 }
 
@@ -77,11 +61,7 @@ static void record(struct cpu *cpu, u64 id, u64 ts_ns, const void *body)
 		slice->time = CANOPY_TIME_NS | ts_ns;
 		slice->first = cpu->seen;
 	}
-	slice = cpu->slice;
-	slice->data[slice->words++] = id | 2 << CANOPY_RECORD_WORDS_SHIFT |
-				      ((CANOPY_TIME_NS | ts_ns) - slice->time)
-					      << CANOPY_RECORD_TIME_SHIFT;
-	memcpy(&slice->data[slice->words++], body, sizeof(u64));
+	append_record(cpu->slice, id, ts_ns, body, sizeof(u64));
 	cpu->seen++;
 	made++;
 }
@@ -131,44 +111,20 @@ static struct error *advance(void *source, struct trace *unused)
 	return NULL;
 }
 
-static void close_nothing(void *source)
+static void cast(void)
 {
-}
-
-static struct error *generate(void)
-{
-	static const struct feed_ops ops = { advance, NULL, close_nothing };
-	struct canopy_anchor anchor = { .cpus = CPUS, .machine = "x86_64", .host = "generated" };
-	size_t size;
-	const void *rows = layout_rows(&size);
-	struct sink out;
-
-	trace = trace_new("generated", &ops, NULL);
-	TRY(feed_host(trace, &anchor, TRACE_LIVE));
-	TRY(feed_schema(trace, rows, size));
-	ENTRY(clock, 1, 0, .cycles = CANOPY_TIME_NS);
-	ENTRY(capture, 1, 0, .groups = CANOPY_GROUP_SCHED | CANOPY_GROUP_MARK);
-	feed_window(trace, 0, START_NS, TIME_NEVER);
 	for (struct cpu *cpu = cpus; cpu < cpus + CPUS; cpu++) {
-		feed_reach(trace, cpu - cpus, CANOPY_RING_HISTORY, START_NS, false);
 		cpu->current = cpu->threads;
 		for (size_t i = 0; i < THREADS_PER_CPU; i++) {
 			cpu->threads[i] = (struct thread){ ++last_tid, 1 };
 			name_thread(&cpu->threads[i], 0);
 		}
 	}
-	TRY(sink_open(&out, NULL, 0600));
-	TRY(trace_write(trace, &out, NULL, NULL));
-	return sink_close(&out);
 }
 
 int main(int argc, char **argv)
 {
-	struct error *err;
-
 	wanted = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
-	err = generate();
-	if (err)
-		fprintf(stderr, "%s\n", err->message);
-	return err != NULL;
+	return generate(
+		&(struct generator){ CPUS, CANOPY_GROUP_SCHED | CANOPY_GROUP_MARK, cast, advance });
 }
