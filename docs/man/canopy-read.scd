@@ -6,7 +6,7 @@ canopy-read - trace a Linux host, and explain its delays and crashes
 
 # SYNOPSIS
 
-*canopy-read* [_VERB_] [_OPTIONS_] [_INPUT_...] [*--* _COMMAND_...]
+*canopy-read* [_VERB_] [_OPTIONS_] [_INPUT_...] [*--* _CMD_...]
 
 # DESCRIPTION
 

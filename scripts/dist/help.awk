@@ -1,14 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Turns "canopy-read --help", and then each verb's help, into scdoc(5).
 
-function item(term, text) {
-	print "\n*" plain(term) "*\n\t" plain(text)
-}
-
 /^Usage: / {
 	verbatim(0)
-	part = pages++ ? "summary" : "overview"
-	if (part == "summary") {
+	part = pages++ ? "verb" : "overview"
+	if (part == "verb") {
 		print "\n## " $3 "\n"
 		print "*canopy-read " $3 "* " plain(substr($0, length("Usage: canopy-read " $3) + 2))
 	}
@@ -27,26 +23,30 @@ part == "overview" {
 }
 
 /^Options:$/ {
+	verbatim(0)
 	part = "options"
 	next
 }
 
-part == "options" && NF {
+# A long option has its text on the next line, and long text goes on there.
+part == "options" && /^          / {
 	sub(/^ +/, "")
-	match($0, /  +/)
-	term = substr($0, 1, RSTART - 1)
-	if (term != "--strict" && term != "-h, --help")
-		item(term, substr($0, RSTART + RLENGTH))
+	print "\t" plain($0)
 	next
 }
 
-part == "summary" && /^[a-z]/ {
-	print plain(toupper(substr($0, 1, 1)) substr($0, 2)) "."
+part == "options" && /^ / {
+	sub(/^ +/, "")
+	split($0, field, /  +/)
+	if (field[1] == "--strict" || field[1] == "-h, --help")
+		next
+	print "\n*" plain(field[1]) "*"
+	if (field[2] != "")
+		print "\t" plain(field[2])
 	next
 }
 
 {
-	part = part == "options" ? "details" : part
 	verbatim(/^ / ? 1 : 0)
 	print in_verbatim ? kept($0) : plain($0)
 }

@@ -45,6 +45,10 @@ printf 'main;a 5\nmain;b 7\n' >stacks.folded
 assert_match "$(GOCACHE=$SCRATCH/go go tool pprof -symbolize=none -top profile.pprof 2>&1)" 'of 12 total'
 
 expect_failure 2 'give --format' "$CANOPY" export trace --format svg -o out
+expect_failure 2 'ctf does not take --name' "$CANOPY" export trace --format ctf --name x -o out
+expect_failure 2 'pprof does not take --port' "$CANOPY" export trace --format pprof --port 80 -o out
+expect_failure 2 'otlp does not take --wall' "$CANOPY" export trace --format otlp --wall -o out
+expect_failure 1 "has a 'endpoint'" "$CANOPY" export stacks.folded --format pprof --name x -o out
 expect_failure 1 'No space left' "$CANOPY" export trace --format perfetto -o /dev/full
 expect_failure 1 absent "$CANOPY" export absent --format perfetto -o timeline.json
 assert test -s timeline.json

@@ -98,7 +98,7 @@ clickhouse_signal STOP 0
 "$CANOPY" fleet init --store full.db
 "$CANOPY" push seven.folded --store "$CLICKHOUSE_URL" --spool spool --service full --timeout 1ms &>output
 room=$(($(cat spool/*.batch | wc -c) * 5 / 2))
-push=(push seven.folded --store full.db --spool small --spool-size "$room" --service full)
+push=(push seven.folded --store full.db --spool small --spool-bytes "$room" --service full)
 (
 	trap '' XFSZ
 	ulimit -f 4

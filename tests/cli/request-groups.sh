@@ -17,6 +17,15 @@ for seed in 1 2 3; do
 done
 assert_eq "$(sort -u ids | wc -l)" 1 "sets of group ids"
 
+# Labels choose as they do for profiles: != takes the rest, and one key's values are alternatives.
+count() {
+	"$CANOPY" requests in.json --json "$@" | jq '.requests | length'
+}
+assert_eq "$(count --label 'planted!=yes') $(count --label planted=no --label 'planted=y*')" '2970 30'
+assert_eq "$(count --label planted=yes --label 'absent=*')" 0
+expect_failure 2 'not KEY=VALUE' "$CANOPY" requests in.json --label planted
+expect_failure 2 'does not take --name' "$CANOPY" explain in.json --tid 1 --name x
+
 group=$(jq -r '.groups[] | select(.name == "POST /order").id' out)
 "$CANOPY" explain in.json --group "$group" --json >out
 assert_jq '.count == 1000 and (.requests | length) == 1000 and .culprits[0].operation == "INSERT"' out

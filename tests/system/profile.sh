@@ -32,8 +32,8 @@ assert_within "$(weight . --wall --only-command)" "$(jq '.requests[0].duration_n
 assert_grep '^endpoints;.*main;await_database;.*do_nanosleep [0-9]+$' live.folded
 refute grep -vE '^(endpoints|canopy-read);' live.folded
 
-assert_eq "$(weight hash_password --endpoint 'GET /render') $(weight render_page --label tier=paid)" '0 0'
-assert_eq "$(weight render_page --endpoint 'GET /render')" "$(weight render_page)"
+assert_eq "$(weight hash_password --name 'GET /render') $(weight render_page --label tier=paid)" '0 0'
+assert_eq "$(weight render_page --name 'GET /render')" "$(weight render_page)"
 id=$("$CANOPY" explain base.canopy --name 'GET /login' --slowest 1 --json | jq -r '.requests[0].id')
 assert_ge "$(weight await_database --off-cpu --request "$id")" 19000000
 assert_le "$(weight await_database --off-cpu --request "$id")" $((sleep - 29 * 19000000))

@@ -88,7 +88,8 @@ static struct error *give_report(struct analysis_run *run, u64 end_ns)
 	return run->take(run->context, &report);
 }
 
-struct error *analysis_reach(struct analysis_run *run, u64 now_ns)
+/* No event before @now_ns is still to come: reports the intervals that have ended. */
+static struct error *analysis_reach(struct analysis_run *run, u64 now_ns)
 {
 	while (run->due_ns <= min_of(now_ns, run->to_ns) && run->due_ns != TIME_NEVER) {
 		bool first = !run->begun;

@@ -50,9 +50,6 @@ struct analysis_run *analysis_start(const struct analysis *analysis,
 				    void *context);
 must_check struct error *analysis_feed(struct analysis_run *run, const struct event *event);
 
-/* No event before @now_ns is still to come: reports the intervals that have ended. */
-must_check struct error *analysis_reach(struct analysis_run *run, u64 now_ns);
-
 /* Once the trace has ended. Fails if what the analysis needs was never recorded. */
 must_check struct error *analysis_finish(struct analysis_run *run);
 

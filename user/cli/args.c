@@ -151,6 +151,19 @@ const char *args_nth(const struct args *args, const char *name, size_t index)
 	return NULL;
 }
 
+const char *args_any_of(const struct args *args, const char *names)
+{
+	autofree char *list = xformat(" %s ", names);
+
+	vec_for_each(given, &args->options) {
+		autofree char *word = xformat(" %s ", given->spec->name);
+
+		if (strstr(list, word))
+			return given->spec->name;
+	}
+	return NULL;
+}
+
 struct error *args_check_output(const struct args *args, const char *path)
 {
 	struct stat output, input;

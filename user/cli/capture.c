@@ -37,17 +37,18 @@ static volatile u64 interrupted_at;
 
 /* clang-format off */
 #define SELECTION_OPTIONS \
-	{ "events", 'e', OPTION_TEXT, "LIST", "default, sched, block, tcp, sample[:COUNTER], log, " \
+	{ "events", 'e', OPTION_TEXT, "LIST", "groups, with commas between: default, sched, block, tcp, sample[:COUNTER], log, " \
 	  "irq, syscall, offcpu, socket, kprobe:FUNCTION" }, \
-	{ "freq", 'F', OPTION_COUNT, "HZ", "stack samples a second on each CPU (default 99)" }, \
-	{ "stack-bytes", 0, OPTION_SIZE, "N", "user stack to copy for unwinding; 0: frame pointers only" }
+	{ "freq", 'F', OPTION_COUNT, "HZ", "stack samples a second on each CPU (99)" }, \
+	{ "stack-bytes", 0, OPTION_SIZE, "SIZE", "user stack to copy for unwinding; 0: frame pointers only" }
 /* clang-format on */
 
 const struct option_spec selection_options[] = { SELECTION_OPTIONS, { 0 } };
 
 const struct option_spec capture_options[] = {
 	SELECTION_OPTIONS,
-	{ "duration", 'd', OPTION_DURATION, "T", "end a capture after this long" },
+	{ "duration", 'd', OPTION_DURATION, "T",
+	  "end a capture after this long; of an INPUT, take this much" },
 	{ 0 },
 };
 

@@ -1,75 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <dirent.h>
-#include <errno.h>
-#include <sys/stat.h>
-
 #include "base/notice.h"
 #include "base/units.h"
-#include "cli/diff_input.h"
+#include "cli/diff_sides.h"
 #include "cli/show.h"
 #include "cli/stack_options.h"
 
 #define DEFAULT_ROWS 12
 
 static const struct option_spec side_options[] = {
-	{ "before", 0, OPTION_TEXT, "PATH", "a run, or a directory of runs; may be repeated" },
-	{ "after", 0, OPTION_TEXT, "PATH", "likewise" },
+	{ "before", 0, OPTION_TEXT, "PATH", "a run before, or a directory of runs; repeatable" },
+	{ "after", 0, OPTION_TEXT, "PATH", "the same for the side after" },
 	{ "together", 0, OPTION_FLAG, NULL, "a side's files are parts of one run" },
-	{ "split", 0, OPTION_DURATION, "TIME", "compare the input before and after this far in" },
+	{ "split", 0, OPTION_DURATION, "T", "compare the input before and after this far in" },
 	{ "slow", 0, OPTION_FLAG, NULL, "compare the input's normal requests with its slow ones" },
-	{ "before-where", 0, OPTION_TEXT, "KEY=VALUE", "what the side before takes: see below" },
-	{ "after-where", 0, OPTION_TEXT, "KEY=VALUE", "likewise" },
-	{ "port", 0, OPTION_COUNT, "PORT", "infer requests from the turns of a TCP port" },
-	{ "only", 0, OPTION_TEXT, "LIST", "of cause, stack, request, run-queue, io and syscall" },
+	{ "before-where", 0, OPTION_TEXT, "KEY=VALUE", "what the side before takes: see above" },
+	{ "after-where", 0, OPTION_TEXT, "KEY=VALUE", "what the side after takes" },
+	{ "port", 0, OPTION_COUNT, "N",
+	  "infer requests from the turns of TCP connections to port N" },
+	{ "only", 0, OPTION_TEXT, "LIST",
+	  "compare only these of cause, stack, request, run-queue, io and syscall" },
 	{ "per", 0, OPTION_TEXT, "BASIS", "compare stacks by share, second, run or request" },
 	{ "exact-names", 0, OPTION_FLAG, NULL, "keep lambda numbers, addresses and hashes apart" },
-	{ "confidence", 0, OPTION_TEXT, "PERCENT", "that no significant change is noise (99%)" },
+	{ "confidence", 0, OPTION_TEXT, "PERCENT",
+	  "how sure to be that no significant change is noise (99%)" },
 	{ "fail-above", 0, OPTION_TEXT, "PERCENT",
 	  "exit 3 on a significant rise of more than this" },
 	{ "top", 'n', OPTION_COUNT, "N", "changes of each kind to list (12); 0 for all" },
 	{ 0 },
 };
-
-static const char *const side_words[] = { "before", "after" };
-
-struct paths {
-	char **items;
-	size_t count;
-	size_t room;
-};
-
-static void paths_free(struct paths *paths)
-{
-	vec_for_each(path, paths)
-		free(*path);
-	vec_free(paths);
-}
-
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
-static struct error *add_path(struct paths *paths, const char *path)
-{
-	struct dirent **entries;
-	struct stat status;
-	int count;
-
-	if (!strcmp(path, "-") || stat(path, &status) || !S_ISDIR(status.st_mode)) {
-		vec_push(paths, xstrdup(path));
-		return NULL;
-	}
-	count = scandir(path, &entries, is_visible, versionsort);
-	if (count < 0)
-		return error_system(errno, "cannot list %s", path);
-	for (int i = 0; i < count; i++) {
-		vec_push(paths, xformat("%s/%s", path, entries[i]->d_name));
-		free(entries[i]);
-	}
-	free(entries);
-	return count ? NULL : error_new("%s is an empty directory", path);
-}
 
 static struct error *parse_percent(const struct args *args, const char *option, double *share)
 {
@@ -121,128 +79,6 @@ static struct error *parse_options(const struct args *args, struct diff_options 
 	if (args_has(args, "confidence") && (options->confidence < 0.5 || options->confidence >= 1))
 		return error_usage("--confidence must be at least 50%% and under 100%%");
 	return NULL;
-}
-
-/* Fills each side's choice, and @words with what it says. */
-static struct error *parse_choices(struct diff_input *input, const struct args *args,
-				   struct buffer words[2])
-{
-	struct profile_selection *choices = input->choices;
-
-	if (args_has(args, "split") && !args_number(args, "split", 0))
-		return error_usage("--split: nothing comes before 0");
-	choices[0].to_ns = choices[1].from_ns = args_number(args, "split", 0);
-	for (int side = 0; side < 2; side++) {
-		autofree char *option = xformat("%s-where", side_words[side]);
-		const char *text;
-
-		if (args_has(args, "split"))
-			buffer_format(&words[side], ", %s %s", side ? "from" : "until",
-				      args_text(args, "split", ""));
-		if (args_has(args, "slow")) {
-			profile_selection_add(&choices[side], "speed", side ? "slow" : "normal",
-					      false);
-			buffer_text(&words[side], side ? ", slow requests" : ", normal requests");
-		}
-		for (size_t i = 0; (text = args_nth(args, option, i)); i++) {
-			TRY(error_wrap(profile_selection_parse(&choices[side], text), "--%s",
-				       option));
-			buffer_format(&words[side], ", %s", text);
-		}
-	}
-	return NULL;
-}
-
-/* Where only one side of a shared input is described, the other is the rest. */
-static struct error *choose_the_rest(struct diff_input *input, struct buffer words[2])
-{
-	int rest = !!words[0].size;
-	const struct profile_selection *given = &input->choices[!rest];
-	const struct label_test *test = given->tests.items;
-
-	if (words[0].size && words[1].size)
-		return NULL;
-	if (given->tests.count != 1 || given->from_ns || given->to_ns)
-		return error_usage("give --%s-where too", side_words[rest]);
-	profile_selection_add(&input->choices[rest], test->key, test->value, !test->negated);
-	buffer_format(&words[rest], ", %s%s=%s", test->key, test->negated ? "" : "!", test->value);
-	return NULL;
-}
-
-static struct error *read_side(struct diff_input *input, const struct paths *paths, int first,
-			       int last, struct buffer names[2], struct buffer words[2])
-{
-	bool together = first != last || args_has(input->wish.args, "together");
-	size_t step = together ? paths->count : 1;
-
-	for (size_t i = 0; i < paths->count; i += step)
-		TRY(diff_input_add(input, (const char *const *)paths->items + i, step, first,
-				   last));
-	for (int side = first; side <= last; side++) {
-		buffer_text(&names[side], paths->items[0]);
-		if (paths->count > 1)
-			buffer_format(&names[side], " and %zu more", paths->count - 1);
-		buffer_text(&names[side], buffer_string(&words[side]));
-	}
-	return NULL;
-}
-
-static struct error *read_named_sides(struct diff_input *input, struct buffer names[2],
-				      struct buffer words[2])
-{
-	const struct args *args = input->wish.args;
-
-	for (int side = 0; side < 2; side++) {
-		scoped(paths_free) struct paths paths = { 0 };
-		const char *path;
-
-		if (args->inputs.count)
-			TRY(add_path(&paths, args->inputs.items[side]));
-		for (size_t i = 0; (path = args_nth(args, side_words[side], i)); i++)
-			TRY(add_path(&paths, path));
-		if (!paths.count)
-			return error_usage("nothing is named for the side %s", side_words[side]);
-		TRY(read_side(input, &paths, side, side, names, words));
-	}
-	return NULL;
-}
-
-static struct error *read_sides(struct diff_input *input, struct buffer names[2],
-				struct buffer words[2])
-{
-	const struct args *args = input->wish.args;
-	scoped(paths_free) struct paths paths = { 0 };
-	size_t count = args->inputs.count;
-	bool chosen, shared;
-
-	TRY(parse_choices(input, args, words));
-	chosen = words[0].size || words[1].size;
-	shared = args_has(args, "split") || args_has(args, "slow") ||
-		 (chosen && count && (count != 2 || args_has(args, "together")));
-	if (count && (args_has(args, "before") || args_has(args, "after")))
-		return error_usage(
-			"'%s' belongs to neither side: repeat --before or --after for each run",
-			args->inputs.items[0]);
-	if (shared && !count)
-		return error_usage("--split and --slow need an input to divide");
-	if (!shared && count > 2)
-		return error_usage(
-			"for several runs a side, give two directories, or repeat --before and --after");
-	if (!shared && count == 1) {
-		for (int side = 0; side < 2; side++)
-			buffer_format(&names[side], "%s, column %d", args->inputs.items[0],
-				      side + 1);
-		return diff_input_add_columns(input, args->inputs.items[0]);
-	}
-	if (shared)
-		TRY(choose_the_rest(input, words));
-	profile_wish_labels(&input->wish, &input->choices[0]);
-	profile_wish_labels(&input->wish, &input->choices[1]);
-	if (!shared)
-		return read_named_sides(input, names, words);
-	vec_for_each(path, &args->inputs)
-		TRY(add_path(&paths, *path));
-	return read_side(input, &paths, 0, 1, names, words);
 }
 
 /* Work that was picked by its requests is compared by the request. */
@@ -304,8 +140,7 @@ static struct error *check(const struct diff *diff, double threshold, const char
 			text);
 }
 
-static struct error *show_diff(struct diff_input *input, struct buffer names[2],
-			       struct buffer words[2])
+static struct error *show_diff(struct diff_input *input, struct buffer names[2])
 {
 	const struct args *args = input->wish.args;
 	const char *path = args_text(args, "output", "-");
@@ -319,7 +154,7 @@ static struct error *show_diff(struct diff_input *input, struct buffer names[2],
 	TRY(profile_output_form(args, &form));
 	TRY(parse_options(args, &options));
 	TRY(parse_percent(args, "fail-above", &threshold));
-	TRY(read_sides(input, names, words));
+	TRY(diff_read_sides(input, names));
 	for (int side = 0; side < 2; side++)
 		input->sides[side].name = buffer_string(&names[side]);
 	TRY(compare(input, options, form, &diff, &pair.profile));
@@ -347,7 +182,7 @@ static struct error *show_diff(struct diff_input *input, struct buffer names[2],
 static struct error *run_diff(const struct args *args)
 {
 	scoped(diff_input_free) struct diff_input input = { .families = ~0U };
-	struct buffer names[2] = { 0 }, words[2] = { 0 };
+	struct buffer names[2] = { 0 };
 	struct error *err;
 
 	TRY(show_check(args));
@@ -355,11 +190,9 @@ static struct error *run_diff(const struct args *args)
 	input.wish.filter.merge_generated = !args_has(args, "exact-names");
 	if (args_has(args, "only"))
 		TRY(parse_families(args_text(args, "only", ""), &input.families));
-	err = show_diff(&input, names, words);
-	for (int side = 0; side < 2; side++) {
-		buffer_free(&names[side]);
-		buffer_free(&words[side]);
-	}
+	err = show_diff(&input, names);
+	buffer_free(&names[0]);
+	buffer_free(&names[1]);
 	return err;
 }
 
@@ -374,10 +207,10 @@ static const struct verb diff_verb = {
 		"run in each file. One input can be divided instead, by time=FROM..TO, host, comm,\n"
 		"pid, tid, cgroup, endpoint, request, group, speed=slow|normal or any label.\n"
 		"\n"
-		"  canopy-read diff old.canopy new.canopy -o changes.html\n"
+		"  canopy-read diff before.canopy after.canopy -o changes.html\n"
 		"  canopy-read diff runs/base runs/patched --fail-above 5%\n"
 		"  canopy-read diff app.canopy --slow\n"
-		"  canopy-read diff app.canopy --after-where version=2\n",
+		"  canopy-read diff app.canopy --after-where tier=paid\n",
 	.options = { side_options, profile_output_options, profile_options, show_options,
 		     time_options, task_options, stack_options, source_options },
 	.max_inputs = VERB_ANY_INPUTS,

@@ -84,7 +84,7 @@ static struct error *finish_hosts(struct reading *reading)
 		if (host && host->gatherer)
 			latencies_finish(host->gatherer, input_start_ns(source),
 					 input_end_ns(source));
-		if (host && host->stacks)
+		if (host)
 			stacks_free(host->stacks);
 	}
 	return err;

@@ -64,12 +64,13 @@ static void plan_field(struct event_printer *printer, struct field_plan *plan)
 	struct buffer *text = &printer->value;
 	int stem = (int)strlen(name) - (int)strlen("tid");
 
-	if (printer->json)
+	if (printer->json) {
 		buffer_format(text, ",\"%s\":", name);
-	else if (plan->field->meaning == CANOPY_IS_TID)
-		buffer_format(text, " %.*s=", stem ? stem - 1 : 4, stem ? name : "task");
-	else
-		buffer_format(text, plan->field->meaning == CANOPY_IS_BOOL ? " %s" : " %s=", name);
+	} else {
+		buffer_char(text, ' ');
+		meaning_add_key(text, plan->field);
+		buffer_text(text, plan->field->meaning == CANOPY_IS_BOOL ? "" : "=");
+	}
 	plan->key = piece_of(text);
 	if (plan->field->meaning == CANOPY_IS_TID)
 		buffer_format(text, ",\"%.*scomm\":", stem, name);

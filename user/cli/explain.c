@@ -16,7 +16,6 @@ static const struct option_spec options[] = {
 	{ "spans", 0, OPTION_FLAG, NULL, "add each span's time by thread state and system call" },
 	{ "all", 0, OPTION_FLAG, NULL, "show every segment, however short" },
 	{ "stacks", 0, OPTION_FLAG, NULL, "show every line's whole stack" },
-	{ "json", 0, OPTION_FLAG, NULL, "write JSON" },
 	{ 0 },
 };
 
@@ -174,10 +173,14 @@ static struct error *run(const struct args *args)
 	};
 	scoped(report_free) struct report report = { .title = "Critical paths" };
 	scoped(choice_free) struct choice choice = { 0 };
+	const char *ignored = args_any_of(args, "name label group port pid comm cgroup");
 	struct sink out;
 
 	if (args_has(args, "slowest") + args_has(args, "request") + args_has(args, "tid") > 1)
 		return error_usage("give one of --slowest, --request and --tid");
+	if (args_has(args, "tid") && ignored)
+		return error_usage("--tid explains a thread's whole time, and does not take --%s",
+				   ignored);
 	if (!args_number(args, "slowest", 1))
 		return error_usage("--slowest: give 1 or more");
 	TRY(request_input_load(&input, args, args->inputs.items, args->inputs.count));
@@ -203,17 +206,17 @@ static const struct verb explain_verb = {
 	.name = "explain",
 	.section = VERB_ANALYSE,
 	.rank = 80,
-	.usage = "INPUT... [--slowest N | --request ID | --tid TID] | -- CMD...",
+	.usage = "[INPUT...] [--slowest N | --request ID | --tid TID] [-- CMD...]",
 	.summary = "why a request, command or thread was slow, and who caused it",
 	.details = "With no selector, sums the causes over all requests and shows the slowest.\n"
 		   "An INPUT is a recording, a crash dump, or OTLP, Jaeger or Zipkin JSON.\n"
 		   "\n"
-		   "  canopy-read explain -- make -j4\n"
-		   "  canopy-read explain app.rec --slowest 5\n"
-		   "  canopy-read explain app.rec --tid 901 --from 1.2s --to 1.5s\n"
-		   "  canopy-read explain web.rec db.rec --port 443\n",
-	.options = { options, request_options, time_options, task_options, capture_options,
-		     source_options, stack_options },
+		   "  sudo canopy-read explain -- make -j4\n"
+		   "  canopy-read explain app.canopy --slowest 5\n"
+		   "  canopy-read explain app.canopy --tid 901 --from 1.2s --to 1.5s\n"
+		   "  canopy-read explain redis.canopy --port 6379\n",
+	.options = { options, json_options, request_options, time_options, task_options,
+		     capture_options, source_options, stack_options },
 	.max_inputs = VERB_ANY_INPUTS,
 	.takes_command = true,
 	.run = run,

@@ -171,9 +171,7 @@ static void write_stack(struct writer *writer, const struct segment_stack *stack
 			continue;
 		}
 		left[kernel]--;
-		buffer_text(&writer->raw, !writer->raw.size ? "at " :
-					  skipped	    ? " <- ... " :
-							      " <- ");
+		buffer_text(&writer->raw, !writer->raw.size ? "at " : skipped ? " < ... " : " < ");
 		buffer_text(&writer->raw, stack->frames[i]);
 		skipped = false;
 	}

@@ -141,25 +141,37 @@ static struct error *export_otlp(const struct args *args, const char *path)
 	return sink_close(&out);
 }
 
+#define WEIGHTS "off-cpu wall event"
+#define WHOLE_REQUESTS "group port fix-skew"
+
+static const struct format {
+	const char *name;
+	struct error *(*write)(const struct args *args, const char *path);
+	const char *refused; /* options that would have no effect */
+} formats[] = {
+	{ "perfetto", export_perfetto, WEIGHTS },
+	{ "pprof", export_pprof, WHOLE_REQUESTS },
+	{ "ctf", export_ctf, WEIGHTS " name label " WHOLE_REQUESTS },
+	{ "otlp", export_otlp, WEIGHTS },
+};
+
 static struct error *run_export(const struct args *args)
 {
-	static const struct {
-		const char *name;
-		struct error *(*write)(const struct args *args, const char *path);
-	} formats[] = {
-		{ "perfetto", export_perfetto },
-		{ "pprof", export_pprof },
-		{ "ctf", export_ctf },
-		{ "otlp", export_otlp },
-	};
-	const char *format = args_text(args, "format", ""), *path = args_text(args, "output", NULL);
+	const char *name = args_text(args, "format", ""), *path = args_text(args, "output", NULL);
 
 	if (!path)
 		return error_usage("export needs -o PATH");
 	TRY(args_check_output(args, path));
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (!strcmp(format, formats[i].name))
-			return formats[i].write(args, path);
+	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats);
+	     format++) {
+		const char *refused = args_any_of(args, format->refused);
+
+		if (strcmp(name, format->name) != 0)
+			continue;
+		if (refused)
+			return error_usage("--format %s does not take --%s", name, refused);
+		return format->write(args, path);
+	}
 	return error_usage("give --format perfetto, pprof, ctf or otlp");
 }
 

@@ -95,7 +95,7 @@ static const struct verb flame = {
 		"INPUT is a recording, a crash dump, folded stacks or the output of perf script.\n"
 		"Several are merged. With no output named, the top functions are listed.\n"
 		"\n"
-		"  canopy-read flame -o make.html -- make\n"
+		"  sudo canopy-read flame -o make.html -- make\n"
 		"  canopy-read flame app.canopy --off-cpu --wakers --comm nginx -o waits.svg\n"
 		"  perf script | canopy-read flame - --merge-names --folded\n",
 	.options = { profile_output_options, flame_options, profile_options, show_options,

@@ -8,15 +8,14 @@
 #include "cli/show.h"
 #include "cli/store_options.h"
 
-#define UPKEEP_TIMEOUT_NS (HOUR_S * NS_PER_S)
-
 static const struct option_spec choice_options[] = {
-	{ "service", 0, OPTION_TEXT, "NAME", "only this service; may be repeated, or end in *" },
-	{ "host", 0, OPTION_TEXT, "NAME", "likewise" },
-	{ "kernel", 0, OPTION_TEXT, "RELEASE", "likewise" },
-	{ "label", 0, OPTION_TEXT, "KEY=VALUE", "likewise; KEY!=VALUE for the rest" },
-	{ "since", 0, OPTION_TEXT, "WHEN", "2026-03-01, 2026-03-01T14:00 (UTC) or an age: 7d" },
-	{ "until", 0, OPTION_TEXT, "WHEN", "likewise; both are rounded down to the hour" },
+	{ "service", 0, OPTION_TEXT, "NAME", "only this service; repeatable, or end in *" },
+	{ "host", 0, OPTION_TEXT, "NAME", "only this host; likewise" },
+	{ "kernel", 0, OPTION_TEXT, "RELEASE", "only this kernel; likewise" },
+	{ "label", 0, OPTION_TEXT, "KEY=VALUE", "only this label, or with != the rest; likewise" },
+	{ "since", 0, OPTION_TEXT, "WHEN",
+	  "from this hour: 2026-03-01, 2026-03-01T14:00 (UTC) or an age, as in 7d" },
+	{ "until", 0, OPTION_TEXT, "WHEN", "up to this hour" },
 	{ 0 },
 };
 
@@ -28,13 +27,13 @@ static const struct option_spec command_options[] = {
 	{ "focus", 0, OPTION_TEXT, "REGEX", "keep only stacks with a matching frame" },
 	{ "ignore", 0, OPTION_TEXT, "REGEX", "leave out stacks with a matching frame" },
 	{ "by", 0, OPTION_TEXT, "KEY", "top: service, host, kernel, day or a label's key" },
-	{ "against", 0, OPTION_DURATION, "TIME", "diff: with the period this much earlier" },
+	{ "against", 0, OPTION_DURATION, "T", "diff: with the period this much earlier" },
 	{ "before-where", 0, OPTION_TEXT, "KEY=VALUE", "diff: what the side before takes" },
-	{ "after-where", 0, OPTION_TEXT, "KEY=VALUE", "diff: likewise" },
+	{ "after-where", 0, OPTION_TEXT, "KEY=VALUE", "diff: what the side after takes" },
 	{ "name", 0, OPTION_TEXT, "NAME", "only this metric, counter, kind or dataset" },
 	{ "cluster", 0, OPTION_TEXT, "NAME", "init: ClickHouse's name for the shards" },
-	{ "keep", 0, OPTION_DURATION, "TIME", "maintain: keep everything this long (35d)" },
-	{ "keep-sums", 0, OPTION_DURATION, "TIME", "maintain: and daily sums of stacks (400d)" },
+	{ "keep", 0, OPTION_DURATION, "T", "maintain: keep everything this long (35d)" },
+	{ "keep-sums", 0, OPTION_DURATION, "T", "maintain: and daily sums of stacks (400d)" },
 	{ "rebuild", 0, OPTION_FLAG, NULL, "maintain: sum again even what is up to date" },
 	{ 0 },
 };
@@ -157,64 +156,6 @@ struct error *fleet_nothing(const struct fleet *fleet, const struct history_choi
 			 store_name(fleet->store), what, words);
 }
 
-struct shards {
-	VEC(struct store *) all;
-};
-
-static void shards_close(struct shards *shards)
-{
-	vec_for_each(store, &shards->all)
-		store_close(store);
-	vec_free(&shards->all);
-}
-
-static struct error *shards_open(struct shards *shards, const struct args *args)
-{
-	struct store_options options = store_options_from(args);
-
-	options.timeout_ns = options.timeout_ns ?: UPKEEP_TIMEOUT_NS;
-	for (size_t i = 0; (options.where = args_nth(args, "store", i)) || !i; i++)
-		TRY(store_open(vec_add(&shards->all), &options));
-	return NULL;
-}
-
-static struct error *fleet_init(struct fleet *fleet)
-{
-	scoped(shards_close) struct shards shards = { 0 };
-
-	TRY(shards_open(&shards, fleet->args));
-	TRY(store_init(shards.all.items, shards.all.count,
-		       args_text(fleet->args, "cluster", NULL)));
-	notice(NOTICE_INFO, "%s is ready", store_name(fleet->store));
-	return NULL;
-}
-
-static u32 days_in(const struct args *args, const char *option, u32 otherwise)
-{
-	const u64 day_ns = DAY_S * NS_PER_S;
-	u64 ns = args_number(args, option, otherwise * day_ns);
-
-	return ns / day_ns + !!(ns % day_ns);
-}
-
-static struct error *fleet_maintain(struct fleet *fleet)
-{
-	struct store_upkeep upkeep = { days_in(fleet->args, "keep", STORE_KEEP_DAYS), 0,
-				       args_has(fleet->args, "rebuild") };
-	scoped(report_free) struct report report = { 0 };
-	scoped(shards_close) struct shards shards = { 0 };
-
-	upkeep.keep_sums_days =
-		days_in(fleet->args, "keep-sums", max_of(upkeep.keep_days, STORE_KEEP_SUMS_DAYS));
-	TRY(shards_open(&shards, fleet->args));
-	TRY(store_maintain(shards.all.items, shards.all.count, &upkeep));
-	table_u64(report_fact(&report, "days_summed", "days summed", COLUMN_COUNT),
-		  upkeep.days_summed);
-	table_u64(report_fact(&report, "days_expired", "days expired", COLUMN_COUNT),
-		  upkeep.days_expired);
-	return show_report(fleet->args, &report);
-}
-
 #define CHOICE " service host kernel label since until"
 #define SHOWN " json csv table"
 #define STACKS " event drop fold focus ignore title"
@@ -280,9 +221,10 @@ static const struct verb fleet_verb = {
 	.name = "fleet",
 	.section = VERB_FLEET,
 	.rank = 40,
-	.usage = "COMMAND [--store WHERE] [--service NAME] [--since WHEN]",
+	.usage = "[COMMAND] [--store WHERE] [--service NAME] [--since WHEN]",
 	.summary = "ask the store: graphs, comparisons and hosts that stand out",
 	.details =
+		"Commands:\n"
 		"  top       where the samples are, by service or --by (the default command)\n"
 		"  flame     top functions, or a flame graph with -o\n"
 		"  diff      compare two periods, kernels, labels or sets of hosts\n"

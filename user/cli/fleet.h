@@ -40,5 +40,7 @@ must_check struct error *fleet_hosts(struct fleet *fleet);
 must_check struct error *fleet_counters(struct fleet *fleet);
 must_check struct error *fleet_messages(struct fleet *fleet);
 must_check struct error *fleet_dataset(struct fleet *fleet);
+must_check struct error *fleet_init(struct fleet *fleet);
+must_check struct error *fleet_maintain(struct fleet *fleet);
 
 #endif

@@ -43,13 +43,14 @@ static const struct verb functions_verb = {
 	.name = "functions",
 	.rank = 50,
 	.summary = "latency, arguments and results of any kernel function",
-	.details = "-f NAME stands for --events sched,kprobe:NAME when capturing.\n"
-		   "--by takes function (the default), or thread, process, comm, cgroup or cpu\n"
-		   "for a row for each function of each.\n"
-		   "\n"
-		   "  canopy-read functions -f vfs_fsync_range --duration 10s --over 50ms\n"
-		   "  canopy-read record --events sched,kprobe:vfs_read -o run.canopy -- make\n"
-		   "  canopy-read functions run.canopy --by comm\n",
+	.details =
+		"-f NAME stands for --events sched,kprobe:NAME when capturing.\n"
+		"--by takes function (the default), or thread, process, comm, cgroup or cpu\n"
+		"for a row for each function of each.\n"
+		"\n"
+		"  sudo canopy-read functions -f vfs_fsync_range --duration 10s --over 50ms\n"
+		"  sudo canopy-read record --events sched,kprobe:vfs_read -o run.canopy -- make\n"
+		"  canopy-read functions run.canopy --by comm\n",
 	SUMMARY_VERB(options),
 	.run = run,
 };

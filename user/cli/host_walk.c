@@ -7,8 +7,7 @@ static void end_last(struct host_walk *walk)
 {
 	if (walk->begun)
 		walk->end(walk->context, walk->input->hosts.items[walk->begun - 1]);
-	if (walk->stacks)
-		stacks_free(walk->stacks);
+	stacks_free(walk->stacks);
 	walk->stacks = NULL;
 }
 

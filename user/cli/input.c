@@ -36,8 +36,7 @@ static struct source_options source_options_of(const struct args *args)
 
 static void free_stacks(struct stacks **stacks)
 {
-	if (*stacks)
-		stacks_free(*stacks);
+	stacks_free(*stacks);
 }
 
 static struct error *write_recording(struct input *input, struct sink *out,
@@ -87,6 +86,12 @@ static struct error *spool(struct input *input)
 	return source_to_trace(file, NULL, &input->trace);
 }
 
+void input_announce(const struct input *input)
+{
+	if (input->live && !input->args->command && !args_has(input->args, "duration"))
+		notice(NOTICE_INFO, "tracing: press Ctrl-C for the report");
+}
+
 static struct error *prepare(struct input *input, const struct input_needs *needs)
 {
 	const struct trace_info *info;
@@ -95,6 +100,7 @@ static struct error *prepare(struct input *input, const struct input_needs *need
 		/* A mistyped filter should not cost the capture. */
 		TRY(input_filter(&input->filter, input->args, 0, TIME_NEVER - 1));
 		filter_free(&input->filter);
+		input_announce(input);
 		TRY(spool(input));
 	}
 	if (needs->ragged)

@@ -60,6 +60,9 @@ must_check struct error *input_open(struct input *input, const struct args *args
 must_check struct error *input_adopt(struct input *input, const struct args *args,
 				     struct source_file *file, const struct input_needs *needs);
 
+/* Says how to end a capture that has no end of its own and shows nothing until then. */
+void input_announce(const struct input *input);
+
 /* The window, narrowed by --from and --to. A live or piped end is known only at the end. */
 u64 input_start_ns(const struct input *input);
 u64 input_end_ns(const struct input *input);

@@ -15,9 +15,9 @@ static const struct verb io_verb = {
 		   "completion. --by takes process (the default), thread, comm, cgroup, device,\n"
 		   "operation or cpu. With no INPUT, it traces this machine.\n"
 		   "\n"
-		   "  canopy-read io --duration 10s --over 50ms\n"
-		   "  canopy-read io --interval 1s --by operation\n"
-		   "  canopy-read io -- sync\n",
+		   "  sudo canopy-read io --duration 10s --over 50ms\n"
+		   "  sudo canopy-read io --interval 1s --by operation\n"
+		   "  sudo canopy-read io -- sync\n",
 	SUMMARY_VERB(),
 	.run = run,
 };

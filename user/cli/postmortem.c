@@ -5,7 +5,8 @@
 #include "cli/stack_options.h"
 
 static const struct option_spec postmortem_options[] = {
-	{ "top", 0, OPTION_COUNT, "N", "rows of each table to show (default: one screen in all)" },
+	{ "top", 'n', OPTION_COUNT, "N",
+	  "rows of each table to show (one screen in all); 0 for all" },
 	{ 0 },
 };
 
@@ -18,7 +19,10 @@ static struct error *run_postmortem(const struct args *args)
 {
 	static const struct input_needs needs = { .ragged = true };
 	scoped(input_close) struct input input = { 0 };
-	struct analysis_setup setup = { .top = args_number(args, "top", 0) };
+	/* The analysis takes 0 for one screen. */
+	struct analysis_setup setup = {
+		.top = args_has(args, "top") ? args_number(args, "top", 0) ?: SIZE_MAX : 0,
+	};
 	struct stacks *stacks;
 	struct error *err;
 
@@ -43,7 +47,7 @@ static const struct verb postmortem_verb = {
 		"for the running host. Name several only if they are the parts of one split dump.\n"
 		"\n"
 		"  canopy-read postmortem /var/crash/202601150312/dump.202601150312\n"
-		"  canopy-read postmortem --oops /dev/canopy\n",
+		"  sudo canopy-read postmortem --oops /dev/canopy\n",
 	.options = { postmortem_options, show_options, source_options, stack_options },
 	.min_inputs = 1,
 	.max_inputs = VERB_ANY_INPUTS,

@@ -11,9 +11,9 @@ const struct option_spec profile_options[] = {
 	{ "period", 0, OPTION_COUNT, "N", "what one sample weighs in folded input" },
 	{ "only-command", 0, OPTION_FLAG, NULL, "only the recorded command and what it starts" },
 	{ "request", 0, OPTION_TEXT, "ID", "only work for this request" },
-	{ "endpoint", 0, OPTION_TEXT, "NAME", "only work for requests of this name or pattern" },
-	{ "label", 0, OPTION_TEXT, "KEY=VALUE",
-	  "only work with this label; KEY!=VALUE for the rest" },
+	{ "name", 0, OPTION_TEXT, "PATTERN", "only work for requests of such a name; repeatable" },
+	{ "label", 0, OPTION_TEXT, "KEY=PATTERN",
+	  "only work with such a label, or with != the rest; repeatable" },
 	{ "drop", 0, OPTION_TEXT, "REGEX", "take out matching frames" },
 	{ "fold", 0, OPTION_TEXT, "REGEX", "fold all that matching frames call into them" },
 	{ "focus", 0, OPTION_TEXT, "REGEX", "keep only stacks with a matching frame" },
@@ -41,10 +41,10 @@ static struct error *parse_selection(struct profile_selection *selection, const 
 
 		profile_selection_add(selection, "request", prefix, false);
 	}
-	for (size_t i = 0; (text = args_nth(args, "endpoint", i)); i++)
+	for (size_t i = 0; (text = args_nth(args, "name", i)); i++)
 		profile_selection_add(selection, "endpoint", text, false);
 	for (size_t i = 0; (text = args_nth(args, "label", i)); i++)
-		TRY(error_wrap(profile_selection_parse(selection, text), "--label"));
+		TRY(error_wrap(profile_selection_parse_label(selection, text), "--label"));
 	return NULL;
 }
 
@@ -169,6 +169,7 @@ static struct error *read_trace(struct profile_input *input, const struct profil
 	TRY(file ? input_adopt(&source, wish->args, file, &needs) :
 		   input_open(&source, wish->args, path, &needs));
 	TRY(stacks_from_args(&stacks, wish->args, source.trace, false));
+	input_announce(&source);
 	options.choice.filter = &source.filter;
 	profiler = profiler_new(source.trace, stacks, &options, profile);
 	while ((event = trace_next(source.trace)))

@@ -20,14 +20,14 @@ static const struct option_spec push_options[] = {
 	{ "service", 0, OPTION_TEXT, "NAME", "of everything in it; a recording knows its own" },
 	{ "host", 0, OPTION_TEXT, "NAME", "instead of the recording's, or this one" },
 	{ "kernel", 0, OPTION_TEXT, "RELEASE", "instead of the recording's" },
-	{ "label", 0, OPTION_TEXT, "KEY=VALUE", "put this on everything; may be repeated" },
+	{ "label", 0, OPTION_TEXT, "KEY=VALUE", "put this on everything; repeatable" },
 	{ "keep-label", 0, OPTION_TEXT, "KEY",
 	  "keep this label of the application's, or endpoint" },
 	{ "time", 0, OPTION_TEXT, "WHEN", "in UTC, instead of the recording's or the file's" },
 	{ "event", 0, OPTION_TEXT, "NAME", "the counter to take from perf script" },
 	{ "period", 0, OPTION_COUNT, "N", "what one sample weighs in folded input" },
 	{ "spool", 0, OPTION_TEXT, "DIR", "wait here if the store fails; send what waits" },
-	{ "spool-size", 0, OPTION_SIZE, "SIZE", "beyond which the oldest are dropped (256M)" },
+	{ "spool-bytes", 0, OPTION_SIZE, "SIZE", "beyond which the oldest are dropped (256M)" },
 	{ 0 },
 };
 
@@ -210,7 +210,7 @@ static struct error *push_parse(struct push *push, const struct args *args)
 	vec_push(&push->keys, NULL);
 	push->spool =
 		(struct spool){ args_text(args, "spool", NULL),
-				args_number(args, "spool-size", DEFAULT_SPOOL_BYTES), push->host };
+				args_number(args, "spool-bytes", DEFAULT_SPOOL_BYTES), push->host };
 	options.create = true;
 	return store_open(&push->store, &options);
 }

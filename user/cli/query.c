@@ -138,8 +138,8 @@ static const struct verb query_verb = {
 	.details =
 		"The SQL is SQLite's. Only the tables that it reads are worked out.\n"
 		"\n"
-		"  canopy-read query busy.canopy 'SELECT comm, percentile(service_ns, 99) FROM io GROUP BY 1'\n"
-		"  canopy-read query busy.canopy disk-time --csv\n"
+		"  canopy-read query busy.canopy 'SELECT comm, median(service_ns) FROM io GROUP BY 1'\n"
+		"  canopy-read query app.canopy disk-time --csv\n"
 		"  canopy-read query busy.canopy -o busy.db\n",
 	.options = { query_options, show_options, time_options, task_options, request_options,
 		     stack_options, source_options },

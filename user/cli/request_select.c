@@ -4,11 +4,12 @@
 
 #include "analysis/request_groups.h"
 #include "cli/request_input.h"
+#include "report/profile_filter.h"
 
 const struct option_spec request_options[] = {
-	{ "name", 0, OPTION_TEXT, "PATTERN", "only requests with such a name; may be repeated" },
+	{ "name", 0, OPTION_TEXT, "PATTERN", "only requests of such a name; repeatable" },
 	{ "label", 0, OPTION_TEXT, "KEY=PATTERN",
-	  "only requests with such a label; may be repeated" },
+	  "only requests with such a label, or with != the rest; repeatable" },
 	{ "group", 0, OPTION_TEXT, "ID", "only one group of 'requests --groups'" },
 	{ "port", 0, OPTION_COUNT, "N",
 	  "infer requests from the turns of TCP connections to port N" },
@@ -21,6 +22,7 @@ struct selection {
 	const struct args *args;
 	struct filter imports; /* where there is no recording */
 	struct request_groups groups;
+	struct profile_selection labels;
 };
 
 static bool matches(const char *pattern, const char *text)
@@ -39,18 +41,39 @@ static bool name_wanted(const struct args *args, const struct request *request)
 	return !i;
 }
 
-/* Any span may have it. A key alone asks for any value. */
-static bool has_label(const struct request *request, const char *wanted)
+/* Any span may have it. */
+static bool has_label(const struct request *request, const struct label_test *test)
 {
-	size_t length = strcspn(wanted, "=");
-
 	for (u32 i = 0; i < request->span_count; i++)
 		for (const struct span_label *label = request->spans[i]->labels; label;
 		     label = label->next)
-			if (!strncmp(label->key, wanted, length) && !label->key[length] &&
-			    (!wanted[length] || matches(wanted + length + 1, label->value)))
+			if (!strcmp(label->key, test->key) && matches(test->value, label->value))
 				return true;
 	return false;
+}
+
+/* As for profiles, the values given for one key are alternatives. */
+static bool labels_wanted(const struct profile_selection *labels, const struct request *request)
+{
+	vec_for_each(test, &labels->tests) {
+		bool holds = test->negated && !has_label(request, test);
+
+		vec_for_each(other, &labels->tests)
+			holds |= !test->negated && !other->negated &&
+				 !strcmp(other->key, test->key) && has_label(request, other);
+		if (!holds)
+			return false;
+	}
+	return true;
+}
+
+static struct error *parse_labels(struct profile_selection *labels, const struct args *args)
+{
+	const char *text;
+
+	for (size_t i = 0; (text = args_nth(args, "label", i)); i++)
+		TRY(error_wrap(profile_selection_parse_label(labels, text), "--label"));
+	return NULL;
 }
 
 static const struct filter *filter_for(const struct selection *selection, u32 host)
@@ -90,15 +113,14 @@ static bool task_wanted(const struct selection *selection, const struct span *sp
 static bool wanted(const struct request *request, void *context)
 {
 	const struct selection *selection = context;
-	const char *group = args_text(selection->args, "group", NULL), *label;
+	const char *group = args_text(selection->args, "group", NULL);
 
 	if (selection->input->threads_are_requests)
 		return request->root->origin == ORIGIN_THREAD;
 	if (!name_wanted(selection->args, request) || !start_wanted(selection, request->root))
 		return false;
-	for (size_t i = 0; (label = args_nth(selection->args, "label", i)); i++)
-		if (!has_label(request, label))
-			return false;
+	if (!labels_wanted(&selection->labels, request))
+		return false;
 	if (group && (!selection->groups.of[request->index] ||
 		      strcmp(selection->groups.of[request->index]->id, group) != 0))
 		return false;
@@ -111,10 +133,10 @@ static bool wanted(const struct request *request, void *context)
 struct error *request_select(struct request_input *input, const struct args *args)
 {
 	struct selection selection = { input, args, FILTER_ALL };
-	struct error *err = NULL;
+	struct error *err = parse_labels(&selection.labels, args);
 
 	input->unfiltered = input->set.requests.count;
-	if (!input->hosts.count)
+	if (!err && !input->hosts.count)
 		err = input_filter(&selection.imports, args, input->window.start_ns,
 				   input->window.end_ns);
 	if (!err && args_has(args, "group"))
@@ -123,5 +145,6 @@ struct error *request_select(struct request_input *input, const struct args *arg
 		request_set_filter(&input->set, wanted, &selection);
 	request_groups_free(&selection.groups);
 	filter_free(&selection.imports);
+	profile_selection_free(&selection.labels);
 	return err;
 }

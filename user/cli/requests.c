@@ -51,9 +51,9 @@ static const struct verb requests_verb = {
 	.summary = "list requests, with percentiles by name or by group",
 	.details = "An INPUT is a recording, a crash dump, or OTLP, Jaeger or Zipkin JSON.\n"
 		   "\n"
-		   "  canopy-read requests app.rec --groups\n"
-		   "  canopy-read requests app.rec --port 6379\n"
-		   "  canopy-read requests traces.json --label 'http.route=/cart*'\n",
+		   "  canopy-read requests app.canopy --groups\n"
+		   "  canopy-read requests redis.canopy --port 6379\n"
+		   "  canopy-read requests spans.json --name 'GET /*'\n",
 	.options = { options, request_options, time_options, task_options, capture_options,
 		     source_options, show_options },
 	.max_inputs = VERB_ANY_INPUTS,

@@ -15,8 +15,8 @@ static const struct verb sched_verb = {
 	.details = "--by takes thread (the default), process, comm, cgroup or cpu.\n"
 		   "The irq group adds the time in interrupts; the syscall group, in calls.\n"
 		   "\n"
-		   "  canopy-read sched --duration 10s --over 5ms\n"
-		   "  canopy-read sched --events sched,irq --by cpu --interval 1s\n"
+		   "  sudo canopy-read sched --duration 10s --over 5ms\n"
+		   "  sudo canopy-read sched --events sched,irq --by cpu --interval 1s\n"
 		   "  canopy-read sched run.canopy --by cgroup --json\n",
 	SUMMARY_VERB(),
 	.run = run,

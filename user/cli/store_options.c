@@ -5,7 +5,7 @@ const struct option_spec store_option_specs[] = {
 	{ "store", 0, OPTION_TEXT, "WHERE", "an SQLite file, or http[s]://HOST:PORT/DATABASE" },
 	{ "credentials", 0, OPTION_TEXT, "FILE", "holds USER:PASSWORD for ClickHouse" },
 	{ "ca-file", 0, OPTION_TEXT, "FILE", "the authorities to trust for https" },
-	{ "timeout", 0, OPTION_DURATION, "TIME", "the longest wait for the store (1m)" },
+	{ "timeout", 0, OPTION_DURATION, "T", "the longest wait for the store (1m)" },
 	{ 0 },
 };
 

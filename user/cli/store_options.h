@@ -6,8 +6,8 @@
 #include "cli/verb.h"
 #include "store/store.h"
 
-extern const struct option_spec
-	store_option_specs[]; /* --store --credentials --ca-file --timeout */
+/* --store --credentials --ca-file --timeout */
+extern const struct option_spec store_option_specs[];
 
 /* What the command line asks for; @where is the last --store. */
 struct store_options store_options_from(const struct args *args);

@@ -113,7 +113,7 @@ static const struct verb stream_verb = {
 		"\n"
 		"  sudo canopy-read\n"
 		"  sudo canopy-read --events block --json -- sync\n"
-		"  canopy-read slow.canopy --from -2s --comm 'redis*'\n",
+		"  canopy-read redis.canopy --from -2s --comm 'redis*'\n",
 	.options = { json_options, capture_options, time_options, task_options, stack_options,
 		     source_options },
 	.max_inputs = 1,

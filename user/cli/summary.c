@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/summary.h"
 
-#include "base/notice.h"
 #include "base/units.h"
 #include "source/sockets.h"
 
@@ -11,9 +10,9 @@
 #define SHORTEST_INTERVAL_NS NS_PER_MS
 
 const struct option_spec summary_options[] = {
-	{ "by", 0, OPTION_TEXT, "KEY", "what to group by" },
+	{ "by", 0, OPTION_TEXT, "KEY", "what to group by: see above" },
 	{ "over", 0, OPTION_DURATION, "T", "list what took longer than T, with the reasons" },
-	{ "top", 0, OPTION_COUNT, "N", "rows of each table to show as text (20; 0 for all)" },
+	{ "top", 'n', OPTION_COUNT, "N", "rows of each table to show as text (20); 0 for all" },
 	{ "interval", 0, OPTION_DURATION, "T", "report on each T, not once on the whole" },
 	{ 0 },
 };
@@ -82,8 +81,8 @@ struct error *summary_run(const struct args *args, const struct analysis *analys
 	trace_forget_names(input.trace, NAME_LIFE_NS);
 	if (analysis->groups & CANOPY_GROUP_TCP)
 		add_sockets(input.trace);
-	if (input.live && !args->command && !setup.interval_ns && !args_has(args, "duration"))
-		notice(NOTICE_INFO, "tracing: press Ctrl-C for the report");
+	if (!setup.interval_ns)
+		input_announce(&input);
 	TRY(analysis_read(analysis, &setup, show_next, &series));
 	return input_finish(&input);
 }

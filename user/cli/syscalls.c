@@ -15,8 +15,8 @@ static const struct verb syscalls_verb = {
 	.details = "--by takes call (the default), or thread, process, comm, cgroup or cpu\n"
 		   "for a row for each call of each. A recording needs the syscall group.\n"
 		   "\n"
-		   "  canopy-read syscalls --comm nginx --duration 10s --over 10ms\n"
-		   "  canopy-read syscalls --by comm -- make\n",
+		   "  sudo canopy-read syscalls --comm nginx --duration 10s --over 10ms\n"
+		   "  sudo canopy-read syscalls --by comm -- make\n",
 	SUMMARY_VERB(),
 	.run = run,
 };

@@ -28,9 +28,9 @@ static const struct verb tcp_verb = {
 		"process, thread, comm, cgroup, peer, port or netns. With no INPUT, it traces\n"
 		"this machine.\n"
 		"\n"
-		"  canopy-read tcp --duration 10s\n"
-		"  canopy-read tcp --port 5432 --estats trace.cnp\n"
-		"  canopy-read tcp --interval 5s --by peer\n",
+		"  sudo canopy-read tcp --duration 10s\n"
+		"  canopy-read tcp redis.canopy --port 6379 --estats\n"
+		"  sudo canopy-read tcp --interval 5s --by peer\n",
 	SUMMARY_VERB(tcp_options),
 	.run = run,
 };

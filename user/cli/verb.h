@@ -82,6 +82,9 @@ u64 args_number(const struct args *args, const char *name, u64 otherwise);
 /* The value of the @index-th use of an option, or NULL. */
 const char *args_nth(const struct args *args, const char *name, size_t index);
 
+/* The name of the first option given that is among @names, which has spaces between; or NULL. */
+const char *args_any_of(const struct args *args, const char *names);
+
 /* Refuses an output file that is one of the inputs. */
 must_check struct error *args_check_output(const struct args *args, const char *path);
 

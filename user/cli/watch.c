@@ -5,7 +5,7 @@
 #include "trace/meaning.h"
 
 static const struct option_spec watch_options[] = {
-	{ "when", 0, OPTION_TEXT, "CONDITION", "what to catch; may be repeated" },
+	{ "when", 0, OPTION_TEXT, "CONDITION", "what to catch; repeatable" },
 	{ "output", 'o', OPTION_TEXT, "DIR", "where the recordings go" },
 	{ "count", 0, OPTION_COUNT, "N", "stop after this many catches" },
 	{ 0 },

@@ -70,9 +70,6 @@ void stacks_hurry(struct stacks *stacks);
  */
 const struct stack *stacks_name(struct stacks *stacks, const struct event *event);
 
-/* A kernel address that is not a return address, at a time. Never NULL. */
-const struct stack_frame *stacks_name_kernel(struct stacks *stacks, u64 address, u64 ns);
-
 /*
  * Has a writer of this trace replace stack bytes by frames, and keep the names of those frames:
  * their lines and inlined calls too, if either option is set. @stacks must outlive the writer.

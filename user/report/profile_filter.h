@@ -57,7 +57,11 @@ struct profile_selection {
 	struct arena arena;
 };
 
-/* "KEY=VALUE" or "KEY!=VALUE". The key "time" takes "FROM..TO", and either may be left out. */
+/* "KEY=VALUE" or "KEY!=VALUE". */
+must_check struct error *profile_selection_parse_label(struct profile_selection *selection,
+						       const char *text);
+
+/* The same, but the key "time" takes "FROM..TO", and either may be left out. */
 must_check struct error *profile_selection_parse(struct profile_selection *selection,
 						 const char *text);
 void profile_selection_add(struct profile_selection *selection, const char *key, const char *value,

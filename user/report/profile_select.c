@@ -41,7 +41,7 @@ static struct error *parse_range(struct profile_selection *selection, const char
 	return NULL;
 }
 
-struct error *profile_selection_parse(struct profile_selection *selection, const char *text)
+struct error *profile_selection_parse_label(struct profile_selection *selection, const char *text)
 {
 	const char *equals = strchr(text, '=');
 	bool negated = equals && equals > text && equals[-1] == '!';
@@ -49,10 +49,15 @@ struct error *profile_selection_parse(struct profile_selection *selection, const
 
 	if (!equals || !*key)
 		return error_usage("'%s' is not KEY=VALUE", text);
-	if (!strcmp(key, "time") && !negated)
-		return parse_range(selection, equals + 1);
 	profile_selection_add(selection, key, equals + 1, negated);
 	return NULL;
+}
+
+struct error *profile_selection_parse(struct profile_selection *selection, const char *text)
+{
+	if (!strncmp(text, "time=", strlen("time=")))
+		return parse_range(selection, text + strlen("time="));
+	return profile_selection_parse_label(selection, text);
 }
 
 static bool value_matches(const struct label_test *test, const char *value)
@@ -132,7 +137,8 @@ struct error *profile_select(const struct profile_selection *selection, struct p
 		return error_new("its samples have no times to choose by");
 	vec_for_each(test, &selection->tests)
 		if (!test->negated && !any_sample_has(profile, test->key))
-			return error_new("none of its samples has a '%s' to choose by", test->key);
+			return error_new("none of its samples has a '%s' to choose by",
+					 test->key);
 	vec_for_each(sample, &profile->samples) {
 		u8 *verdict = &verdicts[sample->labels];
 		struct sample_subject subject = { profile, sample };

@@ -250,3 +250,15 @@ enum value_kind meaning_value(struct buffer *out, const struct names *names,
 		return add_word(out, meaning_name(field->meaning, value), value);
 	}
 }
+
+void meaning_add_key(struct buffer *out, const struct field *field)
+{
+	size_t length = strlen(field->name);
+
+	if (field->meaning != CANOPY_IS_TID)
+		buffer_text(out, field->name);
+	else if (length > strlen("_tid"))
+		buffer_add(out, field->name, length - strlen("_tid"));
+	else
+		buffer_text(out, "task");
+}

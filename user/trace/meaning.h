@@ -38,4 +38,7 @@ enum value_kind {
 enum value_kind meaning_value(struct buffer *out, const struct names *names,
 			      const struct event *event, const struct field *field);
 
+/* What text calls a field: "task" for "tid", "prev" for "prev_tid", and else its name. */
+void meaning_add_key(struct buffer *out, const struct field *field);
+
 #endif

@@ -46,15 +46,18 @@ static void add_field(struct buffer *out, const struct scene *scene, const struc
 	scoped(buffer_free) struct buffer text = { 0 };
 	enum value_kind kind = meaning_value(&text, scene->names, event, field);
 	u64 number = field_is_number(field) ? field_number(field, event->data) : 0;
+	bool is_task = field->meaning == CANOPY_IS_TID;
+	bool zero_is_nobody = is_task && event->id != CANOPY_EVENT_sched_switch;
 
 	if (kind == VALUE_NONE || !strcmp(field->name, "id") ||
-	    (!number && (kind == VALUE_BOOL || !strcmp(field->name, "error"))))
+	    (!number && (kind == VALUE_BOOL || zero_is_nobody || !strcmp(field->name, "error"))))
 		return;
-	buffer_format(out, "%s%s%s", out->size ? " " : "", field->name,
-		      kind == VALUE_BOOL ? "" : "=");
+	buffer_text(out, out->size ? " " : "");
+	meaning_add_key(out, field);
+	buffer_text(out, kind == VALUE_BOOL ? "" : "=");
 	if (kind == VALUE_TEXT)
 		buffer_add(out, text.bytes, text.size);
-	else if (field->meaning == CANOPY_IS_TID && number)
+	else if (is_task)
 		names_add_task(out, scene->names, number, event->ts_ns);
 	else if (kind == VALUE_NUMBER)
 		buffer_format(out, field->flags & CANOPY_ROW_SIGNED ? "%" PRId64 : "%" PRIu64,

@@ -23,7 +23,7 @@ const struct option_spec agent_options[] = {
 	  "an application's label to keep with stacks; repeatable" },
 	{ "events", 'e', OPTION_TEXT, "LIST", "what is on all the time (sample,log)" },
 	{ "freq", 'F', OPTION_COUNT, "HZ", "stack samples a second on each CPU (" DEFAULT_HZ ")" },
-	{ "stack-bytes", 0, OPTION_SIZE, "N",
+	{ "stack-bytes", 0, OPTION_SIZE, "SIZE",
 	  "user stack to copy for unwinding (0: frame pointers)" },
 	{ "detail", 0, OPTION_DURATION, "T", "length of a spell of detail; 0 for none (1s)" },
 	{ "every", 0, OPTION_DURATION, "T", "there is one spell in each such period (1m)" },

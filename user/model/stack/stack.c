@@ -94,14 +94,3 @@ const struct stack *stacks_name(struct stacks *stacks, const struct event *event
 	stacks->tally.by_frame_pointers += user.count && !user.unwound;
 	return stack;
 }
-
-const struct stack_frame *stacks_name_kernel(struct stacks *stacks, u64 address, u64 ns)
-{
-	struct site *site;
-
-	stacks_read_blocks(stacks);
-	site = kernel_site(stacks, address, ns);
-	if (!site->frames)
-		site_make_frames(stacks, site);
-	return site->frames[site->frame_count - 1];
-}
