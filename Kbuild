@@ -25,4 +25,13 @@ $(obj)/kmod/features.h: $(src)/kmod/features.sh FORCE
 
 $(addprefix $(obj)/,$(canopy-y)): $(obj)/kmod/features.h
 
+quiet_cmd_left_out = CHECK   $@
+      cmd_left_out = { grep -aho 'unfit hook [a-z_]*' $(filter %.o,$^) || true; } | sort -u | \
+	sed 's/unfit hook \(.*\)/canopy: \1 is left out: this kernel lacks it, or gives it an unknown prototype/' | \
+	tee $@ >&2
+
+$(obj)/kmod/left-out.txt: $(addprefix $(obj)/,$(canopy-y)) FORCE
+	$(call if_changed,left_out)
+
+always-y += kmod/left-out.txt
 targets += kmod/features.h

@@ -133,12 +133,6 @@ static inline struct hd_struct *canopy_bio_part(struct bio *bio)
 #define DROP_REASONS(FN)
 #endif
 
-#ifdef HAVE_CONG_STATE_SET
-#define CONG_STATE_HOOK(probe) TRACE_HOOK(tcp_cong_state_set, probe)
-#else
-#define CONG_STATE_HOOK(probe) ABSENT_HOOK(tcp_cong_state_set, probe)
-#endif
-
 /* Later kernels send pages through tcp_sendmsg_locked(). */
 #ifdef HAVE_TCP_SENDPAGES
 #define SENDPAGES_HOOK(handler) KPROBE_HOOK(do_tcp_sendpages, handler),

@@ -5,10 +5,17 @@
 # Writes HAVE_NAME for each test below that compiles against this kernel.
 # Versions say nothing: prototypes change inside stable series. All the tests
 # share one compilation, each under a file name of its own, and a test fails if
-# a diagnostic mentions that name.
+# a diagnostic mentions that name. Each tracepoint that the sources hook is tested
+# too, and one that is absent is declared with a prototype that no probe fits.
 set -eu
 output=$1
+sources=${0%/*}
 shift
+
+tracepoints() {
+	grep -hv define "$sources"/*.c "$sources"/arch/*.c | grep -oE '(TRACE_HOOK|VECTOR_HOOKS)\([a-z_]+,' |
+		sed -E 's/^TRACE_HOOK.(.*),/\1/; s/^VECTOR_HOOKS.(.*),/\1_entry\n\1_exit/' | sort -u
+}
 
 tests() {
 	cat <<'END'
@@ -24,7 +31,6 @@ BIO_BDEV		MEMBER(bio, bi_bdev)
 RETRANSMIT_ERROR	PROBE(tcp_retransmit_skb, const struct sock *, const struct sk_buff *, int)
 RESET_REASON		PROBE(tcp_send_reset, const struct sock *, const struct sk_buff *, enum sk_rst_reason)
 TCP_PROBE_CONST		PROBE(tcp_probe, struct sock *, const struct sk_buff *)
-CONG_STATE_SET		EXISTS(check_trace_callback_type_tcp_cong_state_set)
 DROP_REASON		PROBE(kfree_skb, struct sk_buff *, void *, enum skb_drop_reason)
 DROP_SOCKET		PROBE(kfree_skb, struct sk_buff *, void *, enum skb_drop_reason, struct sock *)
 TCP_SENDPAGES		EXISTS(do_tcp_sendpages)
@@ -35,6 +41,7 @@ INODE_GET_MTIME		EXISTS(inode_get_mtime)
 GET_KRETPROBE		EXISTS(get_kretprobe)
 HRTIMER_SETUP		EXISTS(hrtimer_setup)
 END
+	tracepoints | sed 's/.*/TRACE_& EXISTS(check_trace_callback_type_&)/'
 }
 
 program() {
@@ -44,15 +51,13 @@ program() {
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <net/tcp.h>
-#include <trace/events/block.h>
-#include <trace/events/sched.h>
-#include <trace/events/skb.h>
-#include <trace/events/tcp.h>
+#include <asm/syscall.h>
 #define EXISTS(name) (void)sizeof(&name)
 #define MEMBER(type, member) (void)sizeof(((struct type *)0)->member)
 #define PROBE(name, ...) _Static_assert(__builtin_types_compatible_p( \
 	typeof(check_trace_callback_type_##name), void(void (*)(void *, __VA_ARGS__))), "")
 END
+	grep -hE '^#include <(asm/)?trace/' "$sources"/*.c "$sources"/arch/*.c | sort -u
 	tests | while read -r name test; do
 		printf '#line 1 "HAVE_%s"\nvoid test_%s(void) { %s; }\n' "$name" "$name" "$test"
 	done
@@ -72,7 +77,9 @@ case $diagnostics in
 esac
 
 tests | while read -r name test; do
-	case $diagnostics in
+	case $name:$diagnostics in
+	TRACE_*"HAVE_$name:"*) echo "void check_trace_callback_type_${name#TRACE_}(int absent);" ;;
+	TRACE_*) ;;
 	*"HAVE_$name:"*) echo "/* no $name */" ;;
 	*) echo "#define HAVE_$name 1" ;;
 	esac

@@ -12,6 +12,8 @@
 
 #include <canopy/events.h>
 
+#include "features.h"
+
 struct canopy_hook {
 	const char *name;
 	void *probe; /* for a tracepoint */
@@ -28,18 +30,18 @@ struct canopy_hook {
 	__builtin_types_compatible_p(typeof(check_trace_callback_type_##name), \
 				     void(typeof(probe) *))
 
-#define TRACE_HOOK_WITH(name, probe, data)                          \
-	{                                                           \
-#name, PROBE_FITS(name, probe) ? probe : NULL, data \
+/* The build finds this prefix in the objects, and says which hooks are left out. */
+#define UNFIT "unfit hook "
+
+#define TRACE_HOOK_WITH(point, function, first)                                                    \
+	{                                                                                          \
+		.name = PROBE_FITS(point, function) ? #point : &(UNFIT #point)[sizeof(UNFIT) - 1], \
+		.probe = PROBE_FITS(point, function) ? (function) : NULL, .data = (first),         \
 	}
-#define TRACE_HOOK(name, probe) TRACE_HOOK_WITH(name, probe, 0)
-#define ABSENT_HOOK(name, probe)        \
-	{                               \
-#name, 0 ? probe : NULL \
-	}
-#define KPROBE_HOOK(name, function)        \
-	{                                  \
-#name, .handler = function \
+#define TRACE_HOOK(point, function) TRACE_HOOK_WITH(point, function, 0)
+#define KPROBE_HOOK(symbol, function)                  \
+	{                                              \
+		.name = #symbol, .handler = (function) \
 	}
 
 struct canopy_source {

@@ -132,7 +132,7 @@ static struct canopy_hook hooks[] = {
 	TRACE_HOOK(tcp_probe, on_segment),
 	TRACE_HOOK(tcp_rcv_space_adjust, on_read),
 	TRACE_HOOK(tcp_retransmit_skb, on_retransmit),
-	CONG_STATE_HOOK(on_congestion),
+	TRACE_HOOK(tcp_cong_state_set, on_congestion),
 };
 
 struct canopy_source canopy_tcp_source = {

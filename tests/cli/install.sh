@@ -86,7 +86,7 @@ assert_eq "$(canopy/usr/bin/canopy-read --version)" "canopy-read $version"
 source=canopy-dkms/usr/src/canopy-$version
 assert_grep "^PACKAGE_VERSION=\"$version\"" "$source/dkms.conf"
 for part in Kbuild kmod include; do
-	diff -r -x '.*' -x '*.o' -x features.h "$ROOT/$part" "$source/$part"
+	diff -r -x '.*' -x '*.o' -x features.h -x left-out.txt "$ROOT/$part" "$source/$part"
 done
 
 run_make static 2>static.log || fail "make static: $(<static.log)"
