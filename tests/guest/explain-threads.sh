@@ -40,9 +40,11 @@ assert_jq '.requests[] | select(.name == "pipe") | .segments | max_by(.duration_
 assert_jq '.requests[] | select(.name == "pipe") | .spans[0] |
 	.states.sleeping_ns > 350e6 and (.syscalls | max_by(.total_ns).name == "write")' explained.json
 "$CANOPY" explain command.trace --request command --json >command.json
+# Waits for the host's files, by 9P, are unknown and take as long as the host likes.
 assert_jq --argjson ns "$(cut -d' ' -f1 pipe)" '.requests[0] | .duration_ns as $whole | .segments |
 	(map(.duration_ns) | add == $whole),
-	(map(select(.cause == "unknown").duration_ns) | add // 0) < $whole / 10,
+	(map(select(.cause == "unknown" and (.detail // "" | contains("irq:virtio") | not)).duration_ns) |
+		add // 0) < $whole / 10,
 	(map(select(.cause == "timer" and (.where | startswith("reader/"))).duration_ns) |
 		add - $ns | fabs) < $ns / 10,
 	any(.via == "child")' command.json

@@ -49,6 +49,17 @@ damaged() {
 	(($(</proc/sys/kernel/tainted) & (1 << 5 | 1 << 7 | 1 << 9 | 1 << 14)))
 }
 
+# An object is reported when it is five seconds old and two scans agree.
+report_leaks() {
+	local kmemleak=/sys/kernel/debug/kmemleak
+
+	[[ -e $kmemleak ]] || return 0
+	echo 300 >/run/guest/control/limit
+	sleep 5
+	echo scan >$kmemleak && echo scan >$kmemleak && cat $kmemleak ||
+		echo "BUG: kmemleak is off" >/dev/kmsg
+}
+
 export SCRATCH=/tmp/scratch DM_DISABLE_UDEV=1
 while (($#)); do
 	test=$1 limit=$2
@@ -60,6 +71,8 @@ while (($#)); do
 		>>"$SHARE/$name.log" 2>&1
 	status=$?
 	reset_guest >>"$SHARE/$name.log" 2>&1 || status=stuck
+	# A scan is slow, so the last test of a boot answers for the leaks of all.
+	(($#)) || report_leaks >>"$SHARE/$name.log" 2>&1
 	dmesg -c >"$SHARE/$name.dmesg"
 	! damaged || echo "the kernel is tainted by a fault" >>"$SHARE/$name.dmesg"
 	echo "$name $status"
