@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The instructions that the default groups add to a request of stock redis and
+# nginx, against ftrace with the like events. Client and server share one CPU.
+# shellcheck shell=bash source=tests/cli/lib.sh
+. "$ROOT/tests/cli/lib.sh"
+
+need redis-server redis-benchmark nginx ab
+guest -t 1800 --icount "$ROOT/tests/bench/servers-measure"
