@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "symbol/kallsyms.h"
 #include "unit.h"
 
@@ -47,6 +48,32 @@ static const char *name_at(struct kallsyms *table, u64 address, const char *modu
 
 	return kallsyms_find(table, address, module, &symbol) ? symbol.name : "none";
 }
+
+/* Every digit in every place, and names that end at every place in a word. */
+START_TEST(any_address_and_length_of_name_is_read)
+{
+	static const char letters[] = "abcdefghijklmnopqrstuvwxyz.$_0123456789~!";
+	scoped(buffer_free) struct buffer text = { 0 };
+	struct kallsyms *table = kallsyms_new();
+	const u64 step = 0x9e3779b97f4a7c15;
+
+	for (u64 i = 1; i <= 2000; i++)
+		buffer_format(&text, i % 7 ? "%016" PRIx64 " t %s\n" : "%016" PRIX64 " t %s\n",
+			      i * step, letters + i % strlen(letters));
+	buffer_text(&text,
+		    "ffffffff8100000g t bad_digit\nffffffff:1000000 t bad_digit\n# The end.\n");
+	assert_ok(read_bytes(table, text.bytes, text.size));
+	ck_assert_uint_eq(kallsyms_count(table), 2000);
+	for (u64 i = 1; i <= 2000; i++) {
+		struct kernel_symbol symbol;
+
+		ck_assert(kallsyms_find(table, i * step, "", &symbol));
+		ck_assert_uint_eq(symbol.start, i * step);
+		ck_assert_str_eq(symbol.name, letters + i % strlen(letters));
+	}
+	kallsyms_free(table);
+}
+END_TEST
 
 START_TEST(aliases_give_the_telling_name)
 {
@@ -136,7 +163,7 @@ START_TEST(an_elf_file_gives_its_functions)
 }
 END_TEST
 
-UNIT_SUITE(kallsyms, aliases_give_the_telling_name, addresses_outside_code_have_no_name,
-	   another_boot_moves_the_kernel_and_loses_its_modules,
+UNIT_SUITE(kallsyms, any_address_and_length_of_name_is_read, aliases_give_the_telling_name,
+	   addresses_outside_code_have_no_name, another_boot_moves_the_kernel_and_loses_its_modules,
 	   hidden_and_foreign_lists_are_refused, a_list_saved_on_windows_reads_the_same,
 	   an_elf_file_gives_its_functions);

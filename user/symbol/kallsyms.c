@@ -2,6 +2,7 @@
 #include "symbol/kallsyms.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <strings.h>
@@ -79,7 +80,8 @@ static u8 rank_of(const struct kallsyms *table, const struct entry *entry)
 	return (u8)(10 - 2 * min_of(underscores, 3) + (entry->type == 'T'));
 }
 
-static void add_entry(struct kallsyms *table, struct entry entry, const char *name, size_t length)
+static force_inline void add_entry(struct kallsyms *table, struct entry entry, const char *name,
+				   size_t length)
 {
 	char *copy;
 
@@ -157,26 +159,61 @@ static void end_line(struct list_reader *reader)
 	}
 }
 
+/* A kernel has well over 100,000 lines, so they are taken eight characters at a time. */
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+static inline u64 eight_at(const u8 *text)
+{
+	u64 bytes;
+
+	memcpy(&bytes, text, sizeof(bytes));
+	return le64toh(bytes);
+}
+
+/* The top bit of each byte that is from @low to @high, which are ASCII. */
+static inline u64 bytes_within(u64 bytes, u8 low, u8 high)
+{
+	u64 ascii = bytes & EACH_BYTE(0x7f);
+
+	return (ascii + EACH_BYTE(0x80 - low)) & ~(ascii + EACH_BYTE(0x7f - high)) & ~bytes &
+	       EACH_BYTE(0x80);
+}
+
+static inline bool parse_eight_digits(const u8 *text, u64 *number)
+{
+	u64 bytes = eight_at(text), letters = bytes_within(bytes, 'a', 'f');
+	u64 value = __builtin_bswap64((bytes & EACH_BYTE(0xf)) + (letters >> 7) * 9);
+
+	value = (value | value >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+	value = (value | value >> 8) & UINT64_C(0x0000ffff0000ffff);
+	*number = (u32)(value | value >> 16);
+	return (letters | bytes_within(bytes, '0', '9')) == EACH_BYTE(0x80);
+}
+
 /* Nearly every line is just so: 16 digits, a type and a name. Returns its length, or else 0. */
 static size_t add_plain_line(struct list_reader *reader, const u8 *line, size_t room)
 {
 	const size_t name_at = 19;
+	u64 high, low, stops = 0;
 	size_t end = name_at;
-	u64 address = 0;
 
 	room = min_of(room, sizeof(reader->line));
-	if (room <= name_at || line[16] != ' ' || !isalpha(line[17]) || line[18] != ' ')
+	if (room <= name_at || line[16] != ' ' || !isalpha(line[17]) || line[18] != ' ' ||
+	    !parse_eight_digits(line, &high) || !parse_eight_digits(line + 8, &low))
 		return 0;
-	for (size_t i = 0; i < 16; i++) {
-		if (!isxdigit(line[i]))
-			return 0;
-		address = address << 4 | (u64)((line[i] & 0xf) + 9 * (line[i] >> 6));
+	for (; !stops && end + sizeof(u64) <= room; end += sizeof(u64)) {
+		u64 bytes = eight_at(line + end);
+
+		stops = (bytes_within(bytes, '!', '~') & ~bytes_within(bytes, ']', ']')) ^
+			EACH_BYTE(0x80);
 	}
-	while (end < room && line[end] > ' ' && line[end] < 0x80 && line[end] != ']')
-		end++;
-	if (end == name_at || end == room || line[end] != '\n' || line[name_at] == '[')
+	if (!stops)
 		return 0;
-	add_entry(reader->table, (struct entry){ .address = address, .type = (char)line[17] },
+	end -= sizeof(u64) - __builtin_ctzll(stops) / 8;
+	if (end == name_at || line[end] != '\n' || line[name_at] == '[')
+		return 0;
+	add_entry(reader->table,
+		  (struct entry){ .address = high << 32 | low, .type = (char)line[17] },
 		  (const char *)line + name_at, end - name_at);
 	reader->good++;
 	return end + 1;
