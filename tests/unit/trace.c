@@ -328,9 +328,67 @@ START_TEST(forgetting_keeps_what_the_living_need)
 }
 END_TEST
 
+START_TEST(a_range_ends_where_a_later_mapping_hides_its_own)
+{
+	struct builder *builder = builder_new(1);
+	const struct names *names;
+	struct trace *trace;
+
+	PLANT_ENTRY(builder, 1, 0, space, .id = 1);
+	PLANT_ENTRY(builder, 20, 0, space, .id = 2, .parent = 1);
+	PLANT_ENTRY(builder, 10, 0, mapping, .id = 1, .space = 1, .start = 10, .end = 90);
+	PLANT_ENTRY(builder, 11, 0, mapping, .id = 2, .space = 1, .start = 20, .end = 30);
+	PLANT_ENTRY(builder, 30, 0, mapping, .id = 3, .space = 2, .start = 60, .end = 70);
+	builder_window(builder, 100, 200);
+	trace = builder_trace(builder);
+	names = trace_names(trace);
+	for (u64 address = 0; address < 100; address++) {
+		struct mapped_range range = names_mapped_range(names, 2, address, 150);
+
+		ck_assert(range.first <= address && address <= range.last);
+		for (u64 other = range.first; other <= min_of(range.last, 100); other++)
+			ck_assert_ptr_eq(names_mapping(names, 2, other, 150), range.mapping);
+	}
+	ck_assert_uint_eq(names_mapped_range(names, 2, 40, 150).first, 30);
+	ck_assert_uint_eq(names_mapped_range(names, 2, 40, 150).last, 59);
+	trace_close(trace);
+}
+END_TEST
+
+/* A JIT that forked once maps one address again and again, and a program is run as often. */
+START_TEST(the_living_keep_no_more_of_the_dead_than_they_can_see)
+{
+	struct builder *builder = builder_new(1);
+	const struct names *names;
+	struct trace *trace;
+
+	PLANT_ENTRY(builder, 1, 0, space, .id = 1);
+	PLANT_ENTRY(builder, 5005, 0, space, .id = 2, .parent = 1);
+	for (u64 i = 1; i <= 2000; i++) {
+		u64 died_ns = i < 2000 ? 10 * i + 10 : 0;
+
+		PLANT_ENTRY(builder, 10 * i, died_ns, mapping, .id = i, .space = 1, .start = 100,
+			    .end = 200, .offset = i, .file = 7);
+		PLANT_ENTRY(builder, 10 * i, died_ns, file, .id = 7);
+	}
+	builder_window(builder, 100000, 200000);
+	trace = builder_trace(builder);
+	names = trace_names(trace);
+	trace_forget_names(trace, 100);
+	expect_end(trace);
+	ck_assert_uint_eq(names_count(names, CANOPY_TABLE_mapping), 2);
+	ck_assert_uint_eq(names_count(names, CANOPY_TABLE_file), 1);
+	ck_assert_uint_eq(names_mapping(names, 1, 100, 150000)->offset, 2000);
+	ck_assert_uint_eq(names_mapping(names, 2, 100, 150000)->offset, 500);
+	trace_close(trace);
+}
+END_TEST
+
 UNIT_SUITE(trace, merges_any_number_of_cpus_in_time_order,
 	   a_switch_comes_before_its_stack_at_the_same_time, a_gap_is_an_event_and_forgets_who_runs,
 	   a_short_record_is_filled_with_zeros, time_with_a_group_off_is_known,
 	   values_read_as_words, every_field_lies_within_one_word, filters_pick_tasks,
 	   a_tid_that_is_used_again_never_lends_its_name,
-	   a_child_sees_what_its_parent_had_at_the_fork, forgetting_keeps_what_the_living_need);
+	   a_child_sees_what_its_parent_had_at_the_fork, forgetting_keeps_what_the_living_need,
+	   a_range_ends_where_a_later_mapping_hides_its_own,
+	   the_living_keep_no_more_of_the_dead_than_they_can_see);

@@ -114,48 +114,89 @@ void names_put_snapshot(struct names *names, const struct clock *clock, const st
 	snapshot->view.count = snapshot->entries.count;
 }
 
-/* Marks all of a lineage, and gives it if that is news. */
-static const struct lineage *keep_lineage(struct names *names, u8 table, u64 id)
+/* Marks the entry that a look-up by @id alone finds, and gives it if that is news. */
+static const void *keep_latest(struct names *names, u8 table, u64 id)
 {
 	const struct lineage *lineage = map_get(&names->tables[table].lineages, id);
-	bool news = false;
+	struct name *name = lineage ? *vec_last(&lineage->names) : NULL;
 
-	if (!lineage)
+	if (!name || name->needed)
 		return NULL;
-	vec_for_each(name, &lineage->names) {
-		news |= !(*name)->needed;
-		(*name)->needed = true;
-	}
-	return news ? lineage : NULL;
+	name->needed = true;
+	return name->entry;
 }
 
-/* A forked space reads its ancestors' mappings, however long ago those died. */
-static void keep_ancestors(struct names *names, const struct canopy_space_entry *space)
+static void keep_ancestors(struct names *names)
 {
-	const struct lineage *parent;
+	vec_for_each(name, &names->tables[CANOPY_TABLE_space].all) {
+		const struct canopy_space_entry *space = (const void *)(*name)->entry;
 
-	do {
-		keep_lineage(names, CANOPY_TABLE_mapping, space->parent);
-		parent = keep_lineage(names, CANOPY_TABLE_space, space->parent);
-		if (parent)
-			space = (const void *)parent->names.items[0]->entry;
-	} while (parent);
+		while ((*name)->needed && space)
+			space = keep_latest(names, CANOPY_TABLE_space, space->parent);
+	}
+}
+
+struct fork {
+	u64 parent, ns;
+};
+
+static int by_parent_and_time(const void *first, const void *second)
+{
+	const struct fork *a = first, *b = second;
+
+	return a->parent != b->parent ? compare_of(a->parent, b->parent) : compare_of(a->ns, b->ns);
+}
+
+static bool was_inherited(const struct name *mapping, const struct fork *forks, size_t count)
+{
+	const struct canopy_mapping_entry *entry = (const void *)mapping->entry;
+	struct fork birth = { entry->space, mapping->life.born_ns };
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (by_parent_and_time(&forks[middle], &birth) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && forks[low].parent == birth.parent &&
+	       forks[low].ns < mapping->life.died_ns;
+}
+
+/* A forked space reads what its parent had mapped at the fork, however long ago that died. */
+static void keep_inherited_mappings(struct names *names)
+{
+	VEC(struct fork) forks = { 0 };
+
+	vec_for_each(name, &names->tables[CANOPY_TABLE_space].all) {
+		const struct canopy_space_entry *space = (const void *)(*name)->entry;
+
+		if ((*name)->needed && space->parent)
+			vec_push(&forks, (struct fork){ space->parent, (*name)->life.born_ns });
+	}
+	vec_sort(&forks, by_parent_and_time);
+	vec_for_each(name, &names->tables[CANOPY_TABLE_mapping].all)
+		if (!(*name)->needed)
+			(*name)->needed = was_inherited(*name, forks.items, forks.count);
+	vec_free(&forks);
 }
 
 static void mark_needed(struct names *names, u64 before_ns)
 {
+	/* Captures say what was recorded over the whole window. */
 	for (size_t id = 0; id < CANOPY_TABLE_END; id++)
 		vec_for_each(name, &names->tables[id].all)
-			(*name)->needed = (*name)->life.died_ns >= before_ns;
-	keep_lineage(names, CANOPY_TABLE_capture, 0);
-	vec_for_each(name, &names->tables[CANOPY_TABLE_space].all)
-		if ((*name)->needed)
-			keep_ancestors(names, (const void *)(*name)->entry);
+			(*name)->needed =
+				(*name)->life.died_ns >= before_ns || id == CANOPY_TABLE_capture;
+	keep_ancestors(names);
+	keep_inherited_mappings(names);
 	vec_for_each(name, &names->tables[CANOPY_TABLE_mapping].all) {
 		const struct canopy_mapping_entry *mapping = (const void *)(*name)->entry;
 
 		if ((*name)->needed)
-			keep_lineage(names, CANOPY_TABLE_file, mapping->file);
+			keep_latest(names, CANOPY_TABLE_file, mapping->file);
 	}
 }
 

@@ -97,8 +97,9 @@ const struct canopy_file_entry *names_file(const struct names *names, u64 id)
 	return latest(names, CANOPY_TABLE_file, id);
 }
 
-const struct canopy_mapping_entry *names_mapping(const struct names *names, u64 space, u64 address,
-						 u64 ts_ns)
+static const struct canopy_mapping_entry *find_mapping(const struct names *names, u64 space,
+						       u64 address, u64 ts_ns,
+						       struct mapped_range *range)
 {
 	for (unsigned int depth = 0; space && depth < DEEPEST_FORK; depth++) {
 		const struct canopy_space_entry *own = names_space(names, space);
@@ -110,8 +111,15 @@ const struct canopy_mapping_entry *names_mapping(const struct names *names, u64 
 			const struct name *name = lineage->names.items[i];
 			const struct canopy_mapping_entry *mapping = (const void *)name->entry;
 
-			if (address >= mapping->start && address < mapping->end)
+			if (address < mapping->start) {
+				range->last = min_of(range->last, mapping->start - 1);
+			} else if (address >= mapping->end) {
+				range->first = max_of(range->first, mapping->end);
+			} else {
+				range->first = max_of(range->first, mapping->start);
+				range->last = min_of(range->last, mapping->end - 1);
 				return ts_ns < name->life.died_ns ? mapping : NULL;
+			}
 		}
 		if (!own)
 			return NULL;
@@ -119,6 +127,20 @@ const struct canopy_mapping_entry *names_mapping(const struct names *names, u64 
 		space = own->parent;
 	}
 	return NULL;
+}
+
+struct mapped_range names_mapped_range(const struct names *names, u64 space, u64 address, u64 ts_ns)
+{
+	struct mapped_range range = { .last = UINT64_MAX };
+
+	range.mapping = find_mapping(names, space, address, ts_ns, &range);
+	return range;
+}
+
+const struct canopy_mapping_entry *names_mapping(const struct names *names, u64 space, u64 address,
+						 u64 ts_ns)
+{
+	return names_mapped_range(names, space, address, ts_ns).mapping;
 }
 
 const char *names_label(const struct names *names, u8 meaning, u32 value, u64 ts_ns)

@@ -46,6 +46,15 @@ const struct canopy_file_entry *names_file(const struct names *names, u64 id);
 const struct canopy_mapping_entry *names_mapping(const struct names *names, u64 space, u64 address,
 						 u64 ts_ns);
 
+/* The same, with addresses around @address for which the answer is the same at that time. */
+struct mapped_range {
+	const struct canopy_mapping_entry *mapping;
+	u64 first, last;
+};
+
+struct mapped_range names_mapped_range(const struct names *names, u64 space, u64 address,
+				       u64 ts_ns);
+
 /* @meaning is CANOPY_IS_IRQ, _KPROBE, _DROP_REASON or _RESET_REASON. */
 const char *names_label(const struct names *names, u8 meaning, u32 value, u64 ts_ns);
 

@@ -86,6 +86,10 @@ struct stacks {
 	VEC(struct place *) places_to_keep;
 	VEC(struct site *) sites_to_keep, sites_waiting;
 
+	/* For the latest stacks_moment(): a stack has many frames in few files. */
+	struct mapped_range ranges[8];
+	size_t range_count;
+
 	struct unwind_result walk;
 	VEC(const struct stack_frame *) named;
 	struct stack stack;
@@ -128,7 +132,7 @@ struct site *user_site(struct stacks *stacks, const struct moment *moment, u64 a
 enum code_kind user_rule(struct stacks *stacks, const struct moment *moment, u64 address,
 			 const struct cfi_rule **rule);
 
-bool user_is_code(const struct stacks *stacks, const struct moment *moment, u64 address);
+bool user_is_code(struct stacks *stacks, const struct moment *moment, u64 address);
 
 /* Without the mark that the kernel puts on a deleted file. */
 const char *file_path(struct stacks *stacks, const struct canopy_file_entry *file);

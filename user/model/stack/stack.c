@@ -40,6 +40,7 @@ struct moment stacks_moment(struct stacks *stacks, const struct event *event)
 {
 	stacks_read_blocks(stacks);
 	shelf_tidy(stacks->shelf, event->ts_ns);
+	stacks->range_count = 0;
 	return (struct moment){ event->ts_ns,
 				names_task(stacks->names, event->sample->tid, event->ts_ns) };
 }

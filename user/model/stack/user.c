@@ -52,12 +52,21 @@ static struct place *file_place(struct stacks *stacks, u64 id)
 	return place;
 }
 
-static const struct canopy_mapping_entry *mapping_at(const struct stacks *stacks,
+static const struct canopy_mapping_entry *mapping_at(struct stacks *stacks,
 						     const struct moment *moment, u64 address)
 {
+	struct mapped_range *range = stacks->ranges;
+
+	for (; range < stacks->ranges + stacks->range_count; range++)
+		if (address >= range->first && address <= range->last)
+			return range->mapping;
 	if (!moment->task || !moment->task->space)
 		return NULL;
-	return names_mapping(stacks->names, moment->task->space, address, moment->ns);
+	if (stacks->range_count < ARRAY_SIZE(stacks->ranges))
+		stacks->range_count++;
+	range = &stacks->ranges[stacks->range_count - 1];
+	*range = names_mapped_range(stacks->names, moment->task->space, address, moment->ns);
+	return range->mapping;
 }
 
 static struct site *file_site(struct stacks *stacks, struct place *place,
@@ -166,7 +175,7 @@ enum code_kind user_rule(struct stacks *stacks, const struct moment *moment, u64
 	return CODE_KNOWN;
 }
 
-bool user_is_code(const struct stacks *stacks, const struct moment *moment, u64 address)
+bool user_is_code(struct stacks *stacks, const struct moment *moment, u64 address)
 {
 	return mapping_at(stacks, moment, address);
 }

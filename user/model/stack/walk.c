@@ -14,7 +14,7 @@ static enum code_kind find_rule(void *context, u64 address, const struct cfi_rul
 }
 
 /* Where rbp was no frame pointer, the kernel took some number for a return address. */
-static void drop_noise(const struct stacks *stacks, const struct moment *moment,
+static void drop_noise(struct stacks *stacks, const struct moment *moment,
 		       struct user_frames *frames)
 {
 	if (!frames->count || !user_is_code(stacks, moment, frames->addresses[0]))
