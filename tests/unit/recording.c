@@ -154,6 +154,39 @@ START_TEST(a_recording_and_its_copy_hold_every_bit)
 }
 END_TEST
 
+static void check_skimming(struct trace *read, struct trace *skimmed)
+{
+	const struct trace_info *wanted = trace_info(read), *got = trace_info(skimmed);
+
+	while (trace_next(read))
+		;
+	trace_skim(skimmed);
+	assert_ok(trace_result(skimmed));
+	ck_assert(wanted->events && wanted->lost);
+	ck_assert_uint_eq(got->events, wanted->events);
+	ck_assert_uint_eq(got->lost, wanted->lost);
+	ck_assert_uint_eq(got->ring_bytes, wanted->ring_bytes);
+	for (size_t i = 0; trace_ring(read, i); i++) {
+		ck_assert_uint_eq(trace_ring(skimmed, i)->events, trace_ring(read, i)->events);
+		ck_assert_uint_eq(trace_ring(skimmed, i)->last_ns, trace_ring(read, i)->last_ns);
+	}
+	trace_close(read);
+	trace_close(skimmed);
+}
+
+START_TEST(skimming_counts_what_reading_does)
+{
+	struct trace *whole = builder_trace(random_events(20000));
+	u64 start_ns = trace_info(whole)->start_ns, span_ns = trace_info(whole)->end_ns - start_ns;
+	struct builder *parts[] = { random_events(20000), random_events(20000) };
+
+	check_skimming(whole, builder_trace(random_events(20000)));
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		builder_window(parts[i], start_ns + span_ns / 7, start_ns + span_ns / 7 * 6);
+	check_skimming(builder_trace(parts[0]), builder_trace(parts[1]));
+}
+END_TEST
+
 START_TEST(facts_travel_with_it)
 {
 	struct trace_command command = { (char *[]){ "make", "", "a b", NULL }, 7, 256, 20, 30 };
@@ -457,8 +490,9 @@ START_TEST(a_full_disk_is_an_error)
 }
 END_TEST
 
-UNIT_SUITE(recording, a_recording_and_its_copy_hold_every_bit, facts_travel_with_it,
-	   every_whole_block_before_a_cut_reads, no_changed_byte_goes_unnoticed,
-	   nonsense_behind_good_checksums_does_no_harm, unknown_blocks_are_skipped_unless_essential,
-	   another_schema_is_read_by_its_names, a_part_keeps_only_its_own_events_and_losses,
+UNIT_SUITE(recording, skimming_counts_what_reading_does, a_recording_and_its_copy_hold_every_bit,
+	   facts_travel_with_it, every_whole_block_before_a_cut_reads,
+	   no_changed_byte_goes_unnoticed, nonsense_behind_good_checksums_does_no_harm,
+	   unknown_blocks_are_skipped_unless_essential, another_schema_is_read_by_its_names,
+	   a_part_keeps_only_its_own_events_and_losses,
 	   rewritten_stacks_come_after_their_symbols_even_in_a_pipe, a_full_disk_is_an_error);

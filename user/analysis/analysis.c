@@ -120,7 +120,7 @@ static void count_loss(struct analysis_run *run, const struct event *event)
 	}
 }
 
-struct error *analysis_feed(struct analysis_run *run, const struct event *event)
+static force_inline struct error *feed(struct analysis_run *run, const struct event *event)
 {
 	if (unlikely(event->ts_ns >= run->due_ns))
 		TRY(analysis_reach(run, event->ts_ns));
@@ -132,6 +132,11 @@ struct error *analysis_feed(struct analysis_run *run, const struct event *event)
 		run->window.events++;
 	run->analysis->feed(run->state, event);
 	return NULL;
+}
+
+struct error *analysis_feed(struct analysis_run *run, const struct event *event)
+{
+	return feed(run, event);
 }
 
 struct error *analysis_finish(struct analysis_run *run)
@@ -186,7 +191,7 @@ struct error *analysis_read(const struct analysis *analysis, const struct analys
 
 	trace_on_batch(setup->trace, on_batch, run);
 	while (!err && (event = trace_next(setup->trace)))
-		err = analysis_feed(run, event);
+		err = feed(run, event);
 	trace_on_batch(setup->trace, NULL, NULL);
 	err = error_first(err, trace_result(setup->trace));
 	if (!err)

@@ -21,6 +21,7 @@ struct group_times {
  * waits are counted in batches, and their misses overlap.
  */
 #define BATCH 32
+#define FEW_GROUPS 64
 
 struct uncounted {
 	struct histogram *histogram;
@@ -53,7 +54,7 @@ static struct tally_group *cpu_group(struct sched *sched, u32 cpu)
 	return group;
 }
 
-static void count_batch(struct sched *sched)
+static never_inline void count_batch(struct sched *sched)
 {
 	const struct uncounted *end = sched->batch + sched->batched;
 
@@ -85,6 +86,10 @@ static never_inline void count_wait(struct sched *sched, struct tally_group *gro
 		return;
 	}
 	times->preemptions += wait->preempted;
+	if (sched->groups.tally.groups.count <= FEW_GROUPS) {
+		histogram_add(&group->values, whole_ns);
+		return;
+	}
 	__builtin_prefetch(&group->values);
 	sched->batch[sched->batched] = (struct uncounted){ &group->values, whole_ns };
 	if (++sched->batched == BATCH)

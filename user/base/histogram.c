@@ -90,7 +90,7 @@ static inline void add_totals(struct histogram *histogram, u64 count, u64 sum, u
 		histogram->sum = UINT64_MAX;
 }
 
-void histogram_add_many(struct histogram *histogram, u64 value, u64 times)
+never_inline void histogram_add_many(struct histogram *histogram, u64 value, u64 times)
 {
 	u64 sum;
 
@@ -100,6 +100,18 @@ void histogram_add_many(struct histogram *histogram, u64 value, u64 times)
 		sum = UINT64_MAX;
 	add_totals(histogram, times, sum, value, value);
 	add_to_bucket(histogram, bucket_of(value), times);
+}
+
+void histogram_add(struct histogram *histogram, u64 value)
+{
+	u32 at = bucket_of(value) - histogram->first;
+
+	if (unlikely(at >= histogram->span)) {
+		histogram_add_many(histogram, value, 1);
+		return;
+	}
+	add_totals(histogram, 1, value, value, value);
+	histogram->slots[at]++;
 }
 
 void histogram_prefetch(const struct histogram *histogram, u64 value)

@@ -35,11 +35,7 @@ struct histogram_bucket {
 };
 
 void histogram_add_many(struct histogram *histogram, u64 value, u64 times);
-
-static inline void histogram_add(struct histogram *histogram, u64 value)
-{
-	histogram_add_many(histogram, value, 1);
-}
+void histogram_add(struct histogram *histogram, u64 value);
 
 /* Starts to fetch the memory that adding @value will need. */
 void histogram_prefetch(const struct histogram *histogram, u64 value);

@@ -21,12 +21,17 @@ void clock_add(struct clock *clock, const struct canopy_clock_entry *piece);
 u64 clock_ns(const struct clock *clock, u64 raw);
 u64 clock_seek(struct clock *clock, u64 raw);
 
+static inline bool clock_is_near(const struct clock *clock, u64 raw)
+{
+	return raw - clock->recent.cycles < clock->recent_span;
+}
+
 /* For times that mostly lie near the last one. */
 static inline u64 clock_ns_near(struct clock *clock, u64 raw)
 {
 	u64 cycles = raw - clock->recent.cycles;
 
-	if (unlikely(cycles >= clock->recent_span))
+	if (unlikely(!clock_is_near(clock, raw)))
 		return clock_seek(clock, raw);
 	return clock->recent.ns + (u64)((unsigned __int128)cycles * clock->recent.mult >> 32);
 }

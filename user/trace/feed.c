@@ -41,6 +41,11 @@ struct error *feed_schema(struct trace *trace, const void *rows, size_t size)
 	return schema_load(&trace->schema, rows, size);
 }
 
+const bool *feed_plain_types(const struct trace *trace)
+{
+	return trace->schema.plain;
+}
+
 static bool is_logging(const struct trace *trace)
 {
 	return trace->tap || !trace->begun;
@@ -186,31 +191,36 @@ u64 slice_last_time(const struct slice *slice)
 {
 	u64 header = 0;
 
-	for (u32 at = 0; at < slice->words; at += max_of(CANOPY_RECORD_WORDS(header), 1))
+	for (u32 at = slice->late_word; at < slice->words;
+	     at += max_of(CANOPY_RECORD_WORDS(header), 1))
 		header = slice->data[at];
 	return slice->time + CANOPY_RECORD_TIME(header);
 }
 
 /* From here on, every record's length can be trusted. */
-static bool cut_to_sound_records(struct slice *slice)
+static bool cut_to_sound_records(struct slice *slice, const struct schema *schema)
 {
-	u32 at = 0, records = 0, words;
-	bool whole;
+	size_t at = 0, last = 0, size = slice->words;
+	u32 records = 0;
+	u8 plain = true;
 
-	for (; at < slice->words; at += words, records++) {
+	for (size_t words; at < size; at += words, records++) {
 		words = CANOPY_RECORD_WORDS(slice->data[at]);
-		if (!words || words > slice->words - at)
+		if (words - 1 >= size - at)
 			break;
+		plain &= schema->plain[CANOPY_RECORD_ID(slice->data[at])];
+		last = at;
 	}
-	whole = at == slice->words;
 	slice->words = at;
+	slice->late_word = last;
 	slice->records = records;
-	return whole;
+	slice->plain = plain;
+	return at == size;
 }
 
 void feed_slice(struct trace *trace, struct slice *slice)
 {
-	trace->info.malformed += !cut_to_sound_records(slice);
+	trace->info.malformed += !cut_to_sound_records(slice, &trace->schema);
 	feed_sound_slice(trace, slice);
 }
 

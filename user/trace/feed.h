@@ -31,6 +31,9 @@ must_check struct error *feed_host(struct trace *trace, const struct canopy_anch
 				   enum trace_origin origin);
 must_check struct error *feed_schema(struct trace *trace, const void *rows, size_t size);
 
+/* By a record's id: whether any size makes sense for it. Good as long as the trace. */
+const bool *feed_plain_types(const struct trace *trace);
+
 /* In an entry's flags: it gives only the death of the entry with this key and birth. */
 #define FEED_ENTRY_DEATH_ONLY (1U << 31)
 
@@ -77,8 +80,10 @@ struct slice {
 	u32 overhead; /* bytes of the ring that they took beyond @words */
 	u32 tid; /* on the CPU at @time, or NO_TID */
 	u32 words;
+	u32 late_word; /* where some record starts: the later, the sooner the last is found */
 	u16 cpu;
 	u8 kind;
+	bool plain; /* every record is known to be sound, and among feed_plain_types() */
 	u64 data[];
 };
 

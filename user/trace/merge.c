@@ -272,48 +272,73 @@ static bool take_gap(struct trace *trace, struct lane *lane, struct event *event
 	return true;
 }
 
-static inline bool take_record(struct trace *trace, struct lane *lane, struct event *event)
+/* Points @event to the record's data, unless that needs converting or is of an unknown type. */
+static force_inline bool take_ready(struct trace *trace, const struct schema_type *type,
+				    const u64 *record, struct event *event)
 {
-	u64 header = *lane->at;
-	const struct schema_type *type = &trace->schema.events[CANOPY_RECORD_ID(header)];
-	u32 words = CANOPY_RECORD_WORDS(header);
-	bool wanted = event->ts_ns >= trace->skip_ns;
+	u32 size = (CANOPY_RECORD_WORDS(*record) - 1) * CANOPY_WORD;
 
-	event->data = lane->at + 1;
-	event->size = (words - 1) * CANOPY_WORD;
-	lane->at += words;
-	lane->known_ns = event->ts_ns;
-	if (unlikely(!type->native)) {
-		trace->info.unknown += wanted;
+	if (unlikely(!type->plain_size))
 		return false;
+	event->size = type->plain_size;
+	if (size == type->plain_size) {
+		event->data = record + 1;
+		return true;
 	}
-	if (likely(words == 2 && type->plain_size &&
-		   type->plain_size <= sizeof(trace->short_record))) {
-		trace->short_record[0] = *(const u64 *)event->data;
-		event->data = trace->short_record;
-		event->size = type->plain_size;
-	} else if (event->size != type->plain_size || !event->size) {
-		event->data = schema_convert(&trace->schema, type, event->data, &event->size);
-		if (unlikely(!event->data)) {
-			trace->info.malformed += wanted;
-			return false;
-		}
-	}
+	if (unlikely(size != CANOPY_WORD || type->plain_size > sizeof(trace->short_record)))
+		return false;
+	trace->short_record[0] = record[1];
+	event->data = trace->short_record;
+	return true;
+}
+
+static force_inline void identify(struct lane *lane, const struct schema_type *type,
+				  struct event *event)
+{
 	event->id = type->native->id;
 	if (event->id == CANOPY_EVENT_sched_switch) {
 		lane->running = event->sched_switch->next_tid;
 		lane->running_ns = event->ts_ns;
 	}
+}
+
+static force_inline void count_event(struct trace *trace, struct lane *lane, u64 ts_ns, u64 words)
+{
+	lane->ring.last_ns = ts_ns;
+	lane->ring.events++;
+	trace->info.events++;
+	trace->info.ring_bytes += words * CANOPY_WORD;
+}
+
+static force_inline bool take_record(struct trace *trace, struct lane *lane, struct event *event)
+{
+	const u64 *record = lane->at;
+	const struct schema_type *type = &trace->schema.events[CANOPY_RECORD_ID(*record)];
+	u32 words = CANOPY_RECORD_WORDS(*record);
+	bool wanted = event->ts_ns >= trace->skip_ns;
+
+	lane->at += words;
+	lane->known_ns = event->ts_ns;
+	if (unlikely(!take_ready(trace, type, record, event))) {
+		if (unlikely(!type->native)) {
+			trace->info.unknown += wanted;
+			return false;
+		}
+		event->size = (words - 1) * CANOPY_WORD;
+		event->data = schema_convert(&trace->schema, type, record + 1, &event->size);
+		if (unlikely(!event->data)) {
+			trace->info.malformed += wanted;
+			return false;
+		}
+	}
+	identify(lane, type, event);
 	if (unlikely(!wanted))
 		return false;
 	if (unlikely(event->ts_ns < trace->now_ns)) {
 		event->ts_ns = trace->now_ns;
 		trace->info.late++;
 	}
-	lane->ring.last_ns = event->ts_ns;
-	lane->ring.events++;
-	trace->info.events++;
-	trace->info.ring_bytes += words * CANOPY_WORD;
+	count_event(trace, lane, event->ts_ns, words);
 	return true;
 }
 
@@ -353,17 +378,24 @@ static inline struct lane *next_winner(struct trace *trace)
 	return likely(lane->next_ns < trace->reached_ns) ? lane : find_winner(trace);
 }
 
-const struct event *trace_next(struct trace *trace)
+/* The time of the next record of the lane that gave the last event, or IDLE. */
+static inline u64 following_ns(struct trace *trace)
+{
+	struct lane *lane = trace->merge.lent;
+
+	return likely(lane && lane->at != lane->end) ? (lane->next_ns = record_ns(trace, lane)) :
+						       IDLE;
+}
+
+/* @ts_ns is following_ns(). */
+static never_inline const struct event *next_after(struct trace *trace, u64 ts_ns)
 {
 	struct merge *merge = &trace->merge;
 	struct event *event = &trace->event;
 
-	for (;;) {
+	for (;; ts_ns = following_ns(trace)) {
 		struct lane *lane = merge->lent;
-		u64 ts_ns = IDLE;
 
-		if (likely(lane && lane->at != lane->end))
-			ts_ns = lane->next_ns = record_ns(trace, lane);
 		if (ts_ns >= merge->unrivalled_ns) {
 			lane = merge->lent = lane ? next_winner(trace) : find_winner(trace);
 			if (unlikely(!lane))
@@ -379,4 +411,93 @@ const struct event *trace_next(struct trace *trace)
 			return event;
 		}
 	}
+}
+
+static never_inline const struct event *next_slowly(struct trace *trace)
+{
+	return next_after(trace, following_ns(trace));
+}
+
+/* An ordinary record from the same ring as the last takes no call, and so no stack frame. */
+const struct event *trace_next(struct trace *trace)
+{
+	struct lane *lane = trace->merge.lent;
+	struct event *event = &trace->event;
+	const struct schema_type *type;
+	u64 header, raw, ts_ns;
+
+	if (unlikely(!lane || lane->at == lane->end))
+		return next_slowly(trace);
+	header = *lane->at;
+	raw = lane->time + CANOPY_RECORD_TIME(header);
+	if (unlikely(!clock_is_near(&trace->clock, raw)))
+		return next_slowly(trace);
+	ts_ns = lane->next_ns = clock_ns_near(&trace->clock, raw);
+	type = &trace->schema.events[CANOPY_RECORD_ID(header)];
+	if (ts_ns >= trace->merge.unrivalled_ns || unlikely(ts_ns < trace->now_ns) ||
+	    unlikely(!take_ready(trace, type, lane->at, event)))
+		return next_after(trace, ts_ns);
+	lane->at += CANOPY_RECORD_WORDS(header);
+	trace->now_ns = lane->known_ns = event->ts_ns = ts_ns;
+	identify(lane, type, event);
+	count_event(trace, lane, ts_ns, CANOPY_RECORD_WORDS(header));
+	return event;
+}
+
+static void skim_event(struct trace *trace, struct lane *lane, u64 ts_ns)
+{
+	struct event event = { .ts_ns = ts_ns };
+
+	/* Without an order, none is late. */
+	trace->now_ns = trace->skip_ns;
+	if (lane->gap_first)
+		take_gap(trace, lane, &event);
+	else
+		take_record(trace, lane, &event);
+}
+
+/* All of its records are due. Only those that could make no sense are looked at. */
+static void skim_slice(struct trace *trace, struct lane *lane, u64 last_ns)
+{
+	const struct slice *slice = lane->slice;
+	u64 records = slice->records, words = slice->words;
+
+	for (const u64 *at = lane->at; !slice->plain && at < lane->end;
+	     at += CANOPY_RECORD_WORDS(*at)) {
+		if (likely(trace->schema.plain[CANOPY_RECORD_ID(*at)]))
+			continue;
+		records--;
+		words -= CANOPY_RECORD_WORDS(*at);
+		lane->at = at;
+		skim_event(trace, lane, record_ns(trace, lane));
+	}
+	lane->at = lane->end;
+	lane->known_ns = lane->ring.last_ns = last_ns;
+	lane->ring.events += records;
+	trace->info.events += records;
+	trace->info.ring_bytes += words * CANOPY_WORD;
+}
+
+static void skim_lane(struct trace *trace, struct lane *lane)
+{
+	for (u64 ts_ns; (ts_ns = peek(trace, lane)) < trace->reached_ns;) {
+		u64 last_ns = IDLE;
+
+		if (!lane->gap_first && lane->at == lane->slice->data && ts_ns >= trace->skip_ns)
+			last_ns = clock_ns(&trace->clock, slice_last_time(lane->slice));
+		if (last_ns < trace->reached_ns)
+			skim_slice(trace, lane, last_ns);
+		else if (last_ns != IDLE && !trace->ended)
+			break; /* It will be cheaper whole. */
+		else
+			skim_event(trace, lane, ts_ns);
+	}
+	lane->running = NO_TID;
+}
+
+void trace_skim(struct trace *trace)
+{
+	while (refill(trace))
+		vec_for_each(lane, &trace->merge.lanes)
+			skim_lane(trace, *lane);
 }

@@ -24,8 +24,8 @@ struct packer {
 	unsigned int bit_count;
 	size_t bytes;
 	u32 phrase_count;
-	struct phrase phrases[PHRASES];
-	u16 codes[PHRASE_SLOTS]; /* a hash table of indices, plus one */
+	struct phrase phrases[1 + PHRASES]; /* by code */
+	u16 codes[PHRASE_SLOTS]; /* a hash table */
 };
 
 /*
@@ -62,95 +62,149 @@ void packer_free(struct packer *packer)
 	free(packer);
 }
 
-static inline void put_bits(struct packer *packer, u64 value, unsigned int count)
-{
-	struct buffer *column = &packer->columns[PACK_TIME_BITS];
-	unsigned int bytes;
+/*
+ * Where a slice's records go in the columns that each of them adds to. Room is
+ * made once for the slice, and as variables these are out of the stores' reach.
+ */
+struct pens {
+	u8 *codes, *noise;
+	u64 bits; /* not yet in @noise */
+	unsigned int bit_count;
+};
 
-	packer->bits |= value << packer->bit_count;
-	packer->bit_count += count;
-	bytes = packer->bit_count / 8;
-	memcpy(buffer_reserve(column, sizeof(u64)), &packer->bits, sizeof(u64));
-	column->size += bytes;
-	packer->bits >>= bytes * 8;
-	packer->bit_count %= 8;
+static u8 *open_column(struct packer *packer, size_t column, size_t most)
+{
+	return (u8 *)buffer_reserve(&packer->columns[column], most);
 }
 
-/* The class is like a small floating-point number; the bits below it are noise. */
-static inline void put_time(struct packer *packer, u8 id, u64 delta)
+static void close_column(struct packer *packer, size_t column, const u8 *end)
 {
-	unsigned int class = delta;
-
-	if (delta >= EXACT_CLASSES) {
-		unsigned int low = 61 - __builtin_clzll(delta);
-
-		class = EXACT_CLASSES + (low - 2) * 4 + (delta >> low & 3);
-		put_bits(packer, delta & ((UINT64_C(1) << low) - 1), low);
-	}
-	buffer_char(&packer->columns[class_column(id)], (char)class);
+	packer->columns[column].size = (size_t)(end - (u8 *)packer->columns[column].bytes);
 }
 
-/* Its code; or 0, having remembered it if there is room. */
-static inline u32 find_phrase(struct packer *packer, const struct phrase *phrase)
+static inline void put_whole_bytes(struct pens *pens)
 {
-	const u64 *words = phrase->words, odd = 0x9e3779b97f4a7c15;
-	u64 hash = ((words[2] * odd + words[1]) * odd + words[0]) * odd;
-	size_t slot = (hash ^ hash >> 29) * odd >> 49;
-
-	for (; packer->codes[slot]; slot = (slot + 1) % PHRASE_SLOTS) {
-		const u64 *known = packer->phrases[packer->codes[slot] - 1].words;
-
-		if (known[0] == words[0] && known[1] == words[1] && known[2] == words[2])
-			return packer->codes[slot];
-	}
-	if (packer->phrase_count < PHRASES) {
-		packer->phrases[packer->phrase_count] = *phrase;
-		packer->codes[slot] = ++packer->phrase_count;
-	}
-	return 0;
+	memcpy(pens->noise, &pens->bits, sizeof(pens->bits));
+	pens->noise += pens->bit_count / 8;
+	pens->bits >>= pens->bit_count & ~7U;
+	pens->bit_count %= 8;
 }
 
-static inline void put_record(struct packer *packer, const u64 *record, u64 *running)
+/* Gives the class, which is like a small floating-point number. The bits below it are noise. */
+static inline u8 put_time(struct pens *pens, u64 delta)
 {
-	u32 words = CANOPY_RECORD_WORDS(*record), code = 0;
-	u8 id = CANOPY_RECORD_ID(*record);
-	struct phrase phrase = { { *record & SHAPE_MASK } };
-	struct buffer *bodies = &packer->columns[PACK_BODIES + id];
+	unsigned int low;
+	u64 high;
 
-	if (words > 1)
-		phrase.words[1] = toggle_running(id, record[1], running);
-	if (words > 2)
-		phrase.words[2] = record[2];
-	if (words <= PHRASE_WORDS)
-		code = find_phrase(packer, &phrase);
-	if (code < 0x80)
-		buffer_char(&packer->columns[PACK_CODES], (char)code);
-	else
-		buffer_varint(&packer->columns[PACK_CODES], code);
-	if (code)
-		return;
-	buffer_varint(&packer->columns[PACK_SHAPES], phrase.words[0]);
+	if (unlikely(delta < EXACT_CLASSES))
+		return delta;
+	low = (63 ^ __builtin_clzll(delta)) - 2;
+	high = delta >> low;
+	if (unlikely(pens->bit_count + low >= 64))
+		put_whole_bytes(pens);
+	pens->bits |= (delta - (high << low)) << pens->bit_count;
+	pens->bit_count += low;
+	return EXACT_CLASSES + (low - 2) * 4 + high - 4;
+}
+
+/* The slot that has the phrase's code, or else the free one where that would go. */
+static inline u16 *find_phrase(struct packer *packer, u64 shape, u64 first, u64 second)
+{
+	const u64 odd = 0x9e3779b97f4a7c15;
+	u64 hash = ((second * odd ^ first) * odd ^ shape) * odd;
+
+	for (size_t slot = hash >> 49;; slot = (slot + 1) % PHRASE_SLOTS) {
+		size_t code = packer->codes[slot];
+		const u64 *known = packer->phrases[code].words;
+
+		if (!code || likely(known[0] == shape && known[1] == first && known[2] == second))
+			return &packer->codes[slot];
+	}
+}
+
+/* @first stands for the first word of its body. A short record becomes a phrase if there is room.
+ */
+static never_inline void put_literal(struct packer *packer, const u64 *record, u64 first)
+{
+	struct buffer *bodies = &packer->columns[PACK_BODIES + CANOPY_RECORD_ID(*record)];
+	u32 words = CANOPY_RECORD_WORDS(*record);
+	u64 shape = *record & SHAPE_MASK;
+
+	if (words <= PHRASE_WORDS && packer->phrase_count < PHRASES) {
+		u64 second = words > 2 ? record[2] : 0;
+
+		packer->phrases[++packer->phrase_count] =
+			(struct phrase){ { shape, first, second } };
+		*find_phrase(packer, shape, first, second) = packer->phrase_count;
+	}
+	buffer_varint(&packer->columns[PACK_SHAPES], shape);
 	if (words > 1) {
-		buffer_add(bodies, &phrase.words[1], CANOPY_WORD);
+		buffer_add(bodies, &first, CANOPY_WORD);
 		buffer_add(bodies, record + 2, (size_t)(words - 2) * CANOPY_WORD);
 	}
+}
+
+static force_inline void put_record(struct packer *packer, struct pens *pens, u64 header,
+				    const u64 *record, u64 *running)
+{
+	u64 shape = header & SHAPE_MASK, words = CANOPY_RECORD_WORDS(shape), first = 0;
+	u32 code = 0;
+
+	if (likely(words > 1))
+		first = toggle_running(CANOPY_RECORD_ID(shape), record[1], running);
+	if (likely(words <= PHRASE_WORDS))
+		code = *find_phrase(packer, shape, first, words > 2 ? record[2] : 0);
+	if (unlikely(!code))
+		put_literal(packer, record, first);
+	if (unlikely(code >= 0x80)) {
+		*pens->codes++ = code | 0x80;
+		code >>= 7;
+	}
+	*pens->codes++ = code;
+}
+
+static void put_records(struct packer *packer, const u64 *record, size_t words)
+{
+	struct pens pens = { open_column(packer, PACK_CODES, 2 * words),
+			     open_column(packer, PACK_TIME_BITS, (words + 1) * sizeof(u64)),
+			     packer->bits, packer->bit_count };
+	u8 *classes[PACK_TIME_BITS - PACK_TIME_CLASSES];
+	u64 running = 0, time = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
+		classes[i] = open_column(packer, PACK_TIME_CLASSES + i, words);
+	for (const u64 *end = record + words; record < end;) {
+		u64 header = *record, delta = (CANOPY_RECORD_TIME(header) - time) & TIME_MASK;
+		u8 id = CANOPY_RECORD_ID(header);
+
+		/* Written twice, so that each copy is compiled for its own ids. */
+		if (class_column(id) == PACK_TIME_CLASSES + 2) {
+			put_record(packer, &pens, header, record, &running);
+			*classes[2]++ = put_time(&pens, delta);
+		} else {
+			put_record(packer, &pens, header, record, &running);
+			*classes[class_column(id) - PACK_TIME_CLASSES]++ = put_time(&pens, delta);
+		}
+		time = CANOPY_RECORD_TIME(header);
+		record += CANOPY_RECORD_WORDS(header);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
+		close_column(packer, PACK_TIME_CLASSES + i, classes[i]);
+	put_whole_bytes(&pens);
+	close_column(packer, PACK_CODES, pens.codes);
+	close_column(packer, PACK_TIME_BITS, pens.noise);
+	packer->bits = pens.bits;
+	packer->bit_count = pens.bit_count;
 }
 
 void packer_add(struct packer *packer, const struct slice *slice)
 {
 	const u64 head[] = { slice->cpu,  slice->kind,	   slice->time,		  slice->first,
 			     slice->torn, slice->overhead, (u32)(slice->tid + 1), slice->words };
-	u64 running = 0, time = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(head); i++)
 		buffer_varint(&packer->columns[PACK_SLICES], head[i]);
-	for (const u64 *record = slice->data; record < slice->data + slice->words;
-	     record += CANOPY_RECORD_WORDS(*record)) {
-		put_record(packer, record, &running);
-		put_time(packer, CANOPY_RECORD_ID(*record),
-			 (CANOPY_RECORD_TIME(*record) - time) & TIME_MASK);
-		time = CANOPY_RECORD_TIME(*record);
-	}
+	put_records(packer, slice->data, slice->words);
 	packer->bytes += sizeof(*slice) + (size_t)slice->words * CANOPY_WORD;
 }
 
@@ -163,7 +217,9 @@ const struct buffer *packer_finish(struct packer *packer, struct buffer *sizes)
 {
 	size_t count = PACK_COLUMNS;
 
-	put_bits(packer, 0, -packer->bit_count % 8);
+	if (packer->bit_count)
+		buffer_char(&packer->columns[PACK_TIME_BITS], (char)packer->bits);
+	packer->bits = packer->bit_count = 0;
 	while (count && !packer->columns[count - 1].size)
 		count--;
 	buffer_varint(sizes, count);
@@ -189,31 +245,35 @@ struct unpacker {
 	struct phrase phrases[PHRASES];
 };
 
+struct class_reader {
+	const u8 *at, *end;
+};
+
 /* The column of times' low bits. */
 struct bit_reader {
 	const u8 *bytes;
 	u64 at, size; /* in bits */
 };
 
-static inline bool take_time(struct cursor *classes, struct bit_reader *noise, u64 *time)
+static force_inline bool take_time(struct class_reader *classes, struct bit_reader *noise,
+				   u64 *time)
 {
-	unsigned int class, low;
-	u64 bits;
+	u64 class, low, bits;
 
-	if (unlikely(!classes->left))
+	if (unlikely(classes->at == classes->end))
 		return false;
-	class = cursor_u8(classes);
-	if (unlikely(class < EXACT_CLASSES)) {
+	class = *classes->at++;
+	if (unlikely(class - EXACT_CLASSES >= TIME_CLASSES - EXACT_CLASSES)) {
 		*time += class;
-		return true;
+		return class < EXACT_CLASSES;
 	}
-	low = (class - EXACT_CLASSES) / 4 + 2;
-	if (unlikely(class >= TIME_CLASSES || noise->at + low > noise->size))
-		return false;
+	low = class / 4 - (EXACT_CLASSES / 4 - 2);
 	memcpy(&bits, noise->bytes + noise->at / 8, sizeof(bits));
-	*time += (u64)(4 + class % 4) << low | (bits >> noise->at % 8 & ((UINT64_C(1) << low) - 1));
+	bits >>= noise->at % 8;
+	/* The class's own bits take the place of all but the low ones. */
+	*time += bits + (((class % 4 + 4) - (bits >> low)) << low);
 	noise->at += low;
-	return true;
+	return noise->at <= noise->size;
 }
 
 /* Gives its length, or 0. */
@@ -226,6 +286,7 @@ static never_inline u32 take_literal(struct unpacker *unpacker, u64 *record, siz
 	if (shape > SHAPE_MASK || !words || words > room)
 		return 0;
 	record[0] = shape;
+	record[1] = record[2] = 0;
 	if (words > 1)
 		cursor_copy(bodies, record + 1, (size_t)(words - 1) * CANOPY_WORD);
 	if (words <= PHRASE_WORDS && unpacker->phrase_count < PHRASES) {
@@ -244,17 +305,25 @@ static never_inline u32 take_literal(struct unpacker *unpacker, u64 *record, siz
 static never_inline bool take_records(struct unpacker *unpacker, struct slice *slice)
 {
 	const struct cursor *column = &unpacker->columns[PACK_TIME_BITS];
-	struct bit_reader noise = { column->at, unpacker->bit, column->left * 8 };
+	struct bit_reader noise = { column->left ? column->at : (const u8 *)&(u64){ 0 },
+				    unpacker->bit, column->left * 8 };
 	u64 *record = slice->data, *end = record + slice->words, running = 0, time = 0;
+	struct class_reader classes[PACK_TIME_BITS - PACK_TIME_CLASSES];
+	struct cursor *class_columns = &unpacker->columns[PACK_TIME_CLASSES];
 	struct cursor codes = unpacker->columns[PACK_CODES];
 	u32 records = 0;
 
-	for (u32 words; record < end; record += words, records++) {
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++) {
+		classes[i].at = classes[i].end = class_columns[i].at;
+		if (class_columns[i].left)
+			classes[i].end += class_columns[i].left;
+	}
+	for (size_t words; record < end; record += words, records++) {
 		u64 code = likely(codes.left && *codes.at < 0x80) ? cursor_u8(&codes) :
 								    cursor_varint(&codes);
 		const u64 *from = record;
 		u64 shape, first;
-		u8 id;
+		bool timed;
 
 		if (likely(code - 1 < unpacker->phrase_count))
 			from = unpacker->phrases[code - 1].words;
@@ -262,20 +331,29 @@ static never_inline bool take_records(struct unpacker *unpacker, struct slice *s
 			return false;
 		shape = from[0];
 		words = CANOPY_RECORD_WORDS(shape);
-		id = CANOPY_RECORD_ID(shape);
-		first = words > 1 ? toggle_running(id, from[1], &running) : 0;
-		if (unlikely(words > end - record ||
-			     !take_time(&unpacker->columns[class_column(id)], &noise, &time)))
+		first = from[1];
+		if (CANOPY_RECORD_ID(shape) == CANOPY_EVENT_sched_switch) {
+			if (likely(words > 1))
+				first = toggle_running(CANOPY_EVENT_sched_switch, first, &running);
+			timed = take_time(&classes[0], &noise, &time);
+		} else if (CANOPY_RECORD_ID(shape) == CANOPY_EVENT_sched_waking) {
+			first = toggle_running(CANOPY_EVENT_sched_waking, first, &running);
+			timed = take_time(&classes[1], &noise, &time);
+		} else {
+			timed = take_time(&classes[2], &noise, &time);
+		}
+		if (unlikely(!timed))
 			return false;
-		if (words > 2)
-			record[2] = from[2];
+		record[2] = from[2];
 		record[1] = first;
 		record[0] = shape | time << CANOPY_RECORD_TIME_SHIFT;
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
+		class_columns[i] = cursor_over(classes[i].at, classes[i].end - classes[i].at);
 	unpacker->columns[PACK_CODES] = codes;
 	unpacker->bit = noise.at;
 	slice->records = records;
-	return !codes.overrun;
+	return record == end && !codes.overrun;
 }
 
 static struct slice *take_slice(struct unpacker *unpacker, size_t *room)

@@ -66,6 +66,8 @@ static struct error *load_type(struct schema *schema, const struct canopy_schema
 	type->native = native;
 	type->same = is_same(type);
 	type->plain_size = type->same && !native->tails ? native->size : 0;
+	if (!table)
+		schema->plain[rows->id] = !type->own.tails;
 	return NULL;
 }
 

@@ -27,6 +27,7 @@ struct schema {
 	struct buffer rows;
 	struct schema_type events[LAYOUT_IDS];
 	struct schema_type tables[LAYOUT_IDS];
+	bool plain[LAYOUT_IDS]; /* the event is known and has no tails, so any size makes sense */
 	struct buffer padded, converted;
 };
 

@@ -87,6 +87,13 @@ const struct trace_ring *trace_ring(const struct trace *trace, size_t index);
 /* The next event, good until the next call; NULL at the end or on failure. */
 const struct event *trace_next(struct trace *trace);
 
+/*
+ * In place of all the calls to trace_next(), for a caller that wants only the
+ * counts and the hooks. It puts nothing in order, so it knows neither which
+ * events are late nor who is running, and the counts may lag until the end.
+ */
+void trace_skim(struct trace *trace);
+
 /* Why trace_next() gave NULL: the failure, once, or NULL. */
 must_check struct error *trace_result(struct trace *trace);
 

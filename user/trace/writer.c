@@ -152,19 +152,26 @@ static struct error *put_events(struct writer *writer, bool last)
 	return send_blocks(writer);
 }
 
-/* Appends the record to @records, or what the hook makes of it if it is a stack. */
-static void rewrite_record(struct writer *writer, const struct slice *slice, const u64 *record)
+static bool is_stack(const struct schema *schema, u64 header)
+{
+	const struct layout *native = schema->events[CANOPY_RECORD_ID(header)].native;
+
+	return native && (native->id == CANOPY_EVENT_sample || native->id == CANOPY_EVENT_offcpu);
+}
+
+/* Appends to @records what the hook makes of a stack. */
+static void rewrite_stack(struct writer *writer, const struct slice *slice, const u64 *record)
 {
 	struct trace *trace = writer->trace;
 	const struct schema_type *type = &trace->schema.events[CANOPY_RECORD_ID(*record)];
 	size_t size = (CANOPY_RECORD_WORDS(*record) - 1) * CANOPY_WORD;
-	struct event event = { .size = size, .cpu = slice->cpu, .ring = slice->kind };
+	struct event event = {
+		.size = size, .cpu = slice->cpu, .id = type->native->id, .ring = slice->kind
+	};
 	const void *body = record + 1;
 	u64 header = *record;
 
-	event.id = type->native ? type->native->id : 0;
-	if (event.id == CANOPY_EVENT_sample || event.id == CANOPY_EVENT_offcpu)
-		event.data = schema_convert(&trace->schema, type, body, &event.size);
+	event.data = schema_convert(&trace->schema, type, body, &event.size);
 	if (event.data) {
 		event.ts_ns = feed_ns(trace, slice->time + CANOPY_RECORD_TIME(header));
 		writer->sample.size = 0;
@@ -182,31 +189,32 @@ static void rewrite_record(struct writer *writer, const struct slice *slice, con
 	buffer_add(&writer->records, body, size);
 }
 
-static bool has_stacks(const struct trace *trace, const struct slice *slice)
+/* The slice itself if it has no stacks, or else a copy that is good until the next call. */
+static const struct slice *rewrite_stacks(struct writer *writer, const struct slice *slice)
 {
-	for (u32 at = 0; at < slice->words; at += CANOPY_RECORD_WORDS(slice->data[at])) {
-		const struct layout *layout =
-			trace->schema.events[CANOPY_RECORD_ID(slice->data[at])].native;
-
-		if (layout && layout->group & (CANOPY_GROUP_SAMPLE | CANOPY_GROUP_OFFCPU))
-			return true;
-	}
-	return false;
-}
-
-static void pack_rewritten(struct writer *writer, const struct slice *slice)
-{
+	const u64 *copied = slice->data, *end = copied + slice->words;
+	const struct schema *schema = &writer->trace->schema;
+	struct buffer *records = &writer->records;
 	struct slice *copy;
 
-	writer->records.size = 0;
-	buffer_add(&writer->records, slice, sizeof(*slice));
-	for (u32 at = 0; at < slice->words; at += CANOPY_RECORD_WORDS(slice->data[at]))
-		rewrite_record(writer, slice, &slice->data[at]);
-	copy = (struct slice *)writer->records.bytes;
-	copy->words = (writer->records.size - sizeof(*copy)) / CANOPY_WORD;
+	records->size = 0;
+	buffer_add(records, slice, sizeof(*slice));
+	for (const u64 *at = copied; at < end; at += CANOPY_RECORD_WORDS(*at)) {
+		if (likely(schema->plain[CANOPY_RECORD_ID(*at)]) || !is_stack(schema, *at))
+			continue;
+		buffer_add(records, copied, (size_t)(at - copied) * CANOPY_WORD);
+		rewrite_stack(writer, slice, at);
+		copied = at + CANOPY_RECORD_WORDS(*at);
+	}
+	if (copied == slice->data)
+		return slice;
+	buffer_add(records, copied, (size_t)(end - copied) * CANOPY_WORD);
+	copy = (struct slice *)records->bytes;
+	copy->words = (records->size - sizeof(*copy)) / CANOPY_WORD;
+	copy->late_word = 0;
 	if (copy->words < slice->words)
 		copy->overhead += (slice->words - copy->words) * CANOPY_WORD;
-	packer_add(writer->packer, copy);
+	return copy;
 }
 
 /* A slice outside the range leaves only its place, so that a gap beside it is still seen. */
@@ -235,10 +243,9 @@ static void tap_slice(struct trace_tap *tap, const struct slice *slice)
 
 	if (writer->failure || pack_if_outside(writer, slice))
 		return;
-	if (writer->hooks.sample && has_stacks(writer->trace, slice))
-		pack_rewritten(writer, slice);
-	else
-		packer_add(writer->packer, slice);
+	if (writer->hooks.sample && !slice->plain)
+		slice = rewrite_stacks(writer, slice);
+	packer_add(writer->packer, slice);
 	if (packer_bytes(writer->packer) >= 4 * BLOCK_BYTES)
 		writer->failure = put_events(writer, false);
 }
@@ -273,11 +280,33 @@ static struct error *put_opening(struct writer *writer)
 	return writer->hooks.begin ? writer->hooks.begin(writer->hooks.context, writer) : NULL;
 }
 
+/* Reading the trace is what makes the tap write it. */
+static void count_part(const struct writer *writer, struct writer_totals *totals)
+{
+	const struct event *event;
+
+	while ((event = trace_next(writer->trace))) {
+		bool gap = event->id == CANOPY_EVENT_lost;
+
+		if (event->ts_ns != within_range(writer, event->ts_ns) ||
+		    (gap ? event->lost->until_ns : event->ts_ns) < writer->options.from_ns)
+			continue;
+		totals->events += !gap;
+		totals->lost += gap ? event->lost->count : 0;
+	}
+}
+
+static void count_all(struct trace *trace, struct writer_totals *totals)
+{
+	trace_skim(trace);
+	totals->events = trace->info.events;
+	totals->lost = trace->info.lost - trace->info.ringless;
+}
+
 static struct error *copy_trace(struct writer *writer, struct writer_totals *totals)
 {
 	struct trace *trace = writer->trace;
 	struct block_header end = { .type = BLOCK_END };
-	const struct event *event;
 	struct error *err;
 
 	if (!writer->zstd)
@@ -287,15 +316,10 @@ static struct error *copy_trace(struct writer *writer, struct writer_totals *tot
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
 	TRY(put_opening(writer));
 	trace_keep_ragged(trace);
-	while ((event = trace_next(trace))) {
-		bool gap = event->id == CANOPY_EVENT_lost;
-
-		if (event->ts_ns != within_range(writer, event->ts_ns) ||
-		    (gap ? event->lost->until_ns : event->ts_ns) < writer->options.from_ns)
-			continue;
-		totals->events += !gap;
-		totals->lost += gap ? event->lost->count : 0;
-	}
+	if (writer->options.from_ns || writer->options.to_ns)
+		count_part(writer, totals);
+	else
+		count_all(trace, totals);
 	/* What was read before a failure is kept, as a recording that is cut short. */
 	err = trace_result(trace);
 	TRY(error_first(err, put_events(writer, true)));

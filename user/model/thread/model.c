@@ -59,7 +59,8 @@ void thread_model_free(struct thread_model *model)
 	free(model);
 }
 
-static void feed_task_life(struct thread_model *model, struct cpu *cpu, const struct event *event)
+static never_inline void feed_task_life(struct thread_model *model, struct cpu *cpu,
+					const struct event *event)
 {
 	struct task *task;
 
@@ -81,7 +82,7 @@ static void feed_task_life(struct thread_model *model, struct cpu *cpu, const st
 	task_rename(task, event->rename->newcomm);
 }
 
-static void dispatch(struct thread_model *model, const struct event *event)
+static force_inline void dispatch(struct thread_model *model, const struct event *event)
 {
 	struct cpu *cpu = &model->cpus[event->cpu];
 	u64 now_ns = event->ts_ns;
@@ -158,7 +159,7 @@ static void dispatch(struct thread_model *model, const struct event *event)
 	}
 }
 
-static void feed_slowly(struct thread_model *model, const struct event *event)
+static never_inline void feed_slowly(struct thread_model *model, const struct event *event)
 {
 	struct event late = *event;
 

@@ -40,7 +40,7 @@ static struct error *add_region(struct recorder *recorder, struct trace *trace,
 	case CANOPY_REGION_SCHEMA:
 		return load_schema(&region, trace);
 	case CANOPY_REGION_RING:
-		if (!ring_open(vec_add(&recorder->rings), &region))
+		if (!ring_open(vec_add(&recorder->rings), &region, feed_plain_types(trace)))
 			return error_new(
 				"the recorder's directory is damaged: a ring of CPU %u has "
 				"chunks of %u bytes",
@@ -163,7 +163,10 @@ void recorder_feed(struct recorder *recorder, struct trace *trace, struct slice 
 
 	for (struct slice *next; slices; slices = next) {
 		next = slices->next;
-		feed_slice(trace, slices);
+		if (slices->plain)
+			feed_sound_slice(trace, slices);
+		else
+			feed_slice(trace, slices);
 	}
 	feed_counts(trace, &counts);
 }

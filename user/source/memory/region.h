@@ -36,6 +36,7 @@ bool region_copy(const struct region *region, u64 offset, void *to, size_t size)
 
 struct ring_reader {
 	struct region region;
+	const bool *plain_types; /* feed_plain_types() */
 	u64 chunks; /* 0 if all that it has is queued */
 	u64 sequence; /* of the chunk being read */
 	u64 newest; /* frozen: the last to read */
@@ -54,7 +55,7 @@ struct ring_reader {
 };
 
 /* False if the region cannot be a ring. */
-bool ring_open(struct ring_reader *ring, const struct region *region);
+bool ring_open(struct ring_reader *ring, const struct region *region, const bool *plain_types);
 void ring_close(struct ring_reader *ring);
 
 /* Both give false for a ring with no chunk that can be read. */

@@ -11,11 +11,13 @@
 /* A writer that takes this long over one record has died in it. */
 #define PATIENCE_NS NS_PER_S
 
-bool ring_open(struct ring_reader *ring, const struct region *region)
+bool ring_open(struct ring_reader *ring, const struct region *region, const bool *plain_types)
 {
 	const struct canopy_region *place = &region->place;
 
-	*ring = (struct ring_reader){ .region = *region, .sequence = 1, .word = HEADER_WORDS };
+	*ring = (struct ring_reader){
+		.region = *region, .sequence = 1, .word = HEADER_WORDS, .plain_types = plain_types
+	};
 	if (place->chunk_size < SMALLEST_CHUNK || place->chunk_size > LARGEST_CHUNK ||
 	    place->chunk_size % CANOPY_WORD || place->size / place->chunk_size > MOST_CHUNKS)
 		return false;
@@ -209,39 +211,62 @@ static struct slice *fetch_frozen(struct ring_reader *ring)
 	return slice;
 }
 
+/*
+ * Fills the slice with the finished records from @from on, and cuts it to them.
+ * One pass does for all, as these lines come from another CPU's cache.
+ */
+static void copy_finished(struct slice *slice, const u64 *from, const bool *plain_types)
+{
+	u64 *to = slice->data, *last = to;
+	size_t left = slice->words;
+	u32 records = 0;
+	u8 plain = true;
+
+	for (size_t length; left; from += length, to += length, left -= length, records++) {
+		u64 header = load_acquire(*from);
+
+		length = CANOPY_RECORD_WORDS(header);
+		if (unlikely(!CANOPY_RECORD_ID(header) || length - 1 >= left))
+			break;
+		plain &= plain_types[CANOPY_RECORD_ID(header)];
+		last = to;
+		to[0] = header;
+		if (likely(length == 3))
+			memcpy(to + 1, from + 1, (size_t)2 * CANOPY_WORD);
+		else if (likely(length == 2))
+			to[1] = from[1];
+		else
+			memcpy(to + 1, from + 1, (length - 1) * CANOPY_WORD);
+	}
+	slice->words -= left;
+	slice->late_word = last - slice->data;
+	slice->records = records;
+	slice->plain = plain;
+}
+
 /* Copies the finished records from the reader's place on. NULL: the chunk was taken from it. */
 static struct slice *copy_live(struct ring_reader *ring, const struct canopy_chunk *chunk,
 			       u64 state)
 {
 	u32 chunk_words = ring->region.place.chunk_size / CANOPY_WORD;
-	u32 end = min_of(CANOPY_STATE_WORDS(state), chunk_words), at = ring->word, records = 0;
-	const u64 *words = (const u64 *)chunk;
-	struct slice *slice;
+	u32 end = min_of(CANOPY_STATE_WORDS(state), chunk_words);
+	struct slice *slice = slice_of(chunk, end - min_of(end, ring->word));
 
-	for (u32 length; at < end; at += length, records++) {
-		u64 header = load_acquire(words[at]);
-
-		length = CANOPY_RECORD_WORDS(header);
-		if (!CANOPY_RECORD_ID(header) || !length || length > end - at)
-			break;
-	}
-	slice = slice_of(chunk, at - ring->word);
-	memcpy(slice->data, words + ring->word, (size_t)slice->words * CANOPY_WORD);
+	copy_finished(slice, (const u64 *)chunk + ring->word, ring->plain_types);
 	finish_loads();
 	if (load_acquire(chunk->sequence) != ring->sequence) {
 		free(slice);
 		return NULL;
 	}
 	slice->first += ring->record;
-	slice->records = records;
 	if (ring->record) {
 		slice->tid = NO_TID;
 		slice->overhead = 0;
 	}
-	if (records && at == end && state & CANOPY_STATE_CLOSED)
+	ring->word += slice->words;
+	ring->record += slice->records;
+	if (slice->records && ring->word == end && state & CANOPY_STATE_CLOSED)
 		slice->overhead += (chunk_words - end) * CANOPY_WORD;
-	ring->word = at;
-	ring->record += records;
 	return slice;
 }
 
