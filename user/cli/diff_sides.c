@@ -146,6 +146,8 @@ static struct error *read_sides(struct diff_input *input, struct buffer names[2]
 		return error_usage(
 			"'%s' belongs to neither side: repeat --before or --after for each run",
 			args->inputs.items[0]);
+	if (!shared && !count && !args_any_of(args, "before after"))
+		return error_usage("give what to compare: diff BEFORE AFTER");
 	if (shared && !count)
 		return error_usage("--split and --slow need an input to divide");
 	if (!shared && count > 2)

@@ -185,11 +185,30 @@ static void warn_of(const struct trace_info *info, enum notice_kind kind, u64 co
 		notice(kind, "%s: %s: %" PRIu64, info->name, what, count);
 }
 
+/* An empty report on a mistyped name would read as good news. */
+static bool filter_is_futile(const struct input *input)
+{
+	const struct names *names = trace_names(input->trace);
+	const struct canopy_task_entry *task;
+
+	/* The idle task has no entry, and one that was forgotten may have matched. */
+	if (filter_task(&input->filter, names, 0, 0) ||
+	    names_count(names, CANOPY_TABLE_task) < names_arrivals(names, CANOPY_TABLE_task))
+		return false;
+	for (size_t i = 0; (task = names_entry(names, CANOPY_TABLE_task, i)); i++)
+		if (filter_entry(&input->filter, names, task))
+			return false;
+	return true;
+}
+
 struct error *input_finish(struct input *input)
 {
 	const struct trace_info *info = trace_info(input->trace);
 
 	TRY(trace_result(input->trace));
+	if (filter_is_futile(input))
+		notice(NOTICE_WARNING,
+		       "%s: no task matches --pid, --tid, --comm or --cgroup as given", info->name);
 	if (info->cut_short)
 		notice(NOTICE_PARTIAL,
 		       "%s: the recording was cut short: its end is missing, and it covers %s",
