@@ -302,6 +302,24 @@ START_TEST(nothing_is_timed_across_a_time_with_the_group_off)
 }
 END_TEST
 
+START_TEST(a_gap_counts_once_where_the_group_was_off_too)
+{
+	struct builder *b = builder_new(1);
+	json_t *r;
+
+	builder_window(b, 1000, 9001000);
+	PLANT_ENTRY(b, 1, 1001000, capture, .serial = 1, .groups = CANOPY_GROUP_BLOCK);
+	PLANT_ENTRY(b, 1001000, 2001000, capture, .serial = 2, .groups = CANOPY_GROUP_SCHED);
+	PLANT_ENTRY(b, 2001000, 0, capture, .serial = 3, .groups = CANOPY_GROUP_BLOCK);
+	DISK(500000, rq_issue, 100, 8, 4096, READ);
+	builder_lose(b, 0, CANOPY_RING_HISTORY, 3);
+	DISK(2500000, rq_complete, 100, 8, 4096, READ);
+	r = analyse(b);
+	assert_answer(r, "0.window.gap_ns", 2000000);
+	json_decref(r);
+}
+END_TEST
+
 START_TEST(io_older_than_the_window_is_unfinished)
 {
 	struct builder *b = begin();
@@ -415,5 +433,6 @@ UNIT_SUITE(io, merged_bios_make_one_request_of_their_submitter, a_split_bio_is_i
 	   a_bio_that_goes_down_itself_ends_with_its_request,
 	   a_refused_bio_is_not_matched_to_its_retry, scattered_discards_leave_nothing_waiting,
 	   nothing_is_timed_across_a_gap, nothing_is_timed_across_a_time_with_the_group_off,
-	   io_older_than_the_window_is_unfinished, intervals_and_filters_share_out_the_window,
-	   a_trace_without_block_events_is_refused, nonsense_is_survived);
+	   a_gap_counts_once_where_the_group_was_off_too, io_older_than_the_window_is_unfinished,
+	   intervals_and_filters_share_out_the_window, a_trace_without_block_events_is_refused,
+	   nonsense_is_survived);

@@ -328,6 +328,32 @@ START_TEST(turns_are_inferred_and_multiplexing_is_told)
 }
 END_TEST
 
+/* The first answer and the second question are lost, so two turns look like one of 505 ms. */
+START_TEST(no_turn_is_inferred_across_a_gap)
+{
+	struct scene *s = scene_new(0, 0);
+	struct end end = SERVER(s);
+	struct request_set set = { 0 };
+	struct paths *paths;
+
+	hear(&end, 6, 10, 100);
+	scene_lose(s, 11, DB, CANOPY_RING_BULK);
+	end.sent += 50;
+	end.received += 100;
+	say(&end, 515, 50);
+	hear(&end, 600, 700, 100);
+	say(&end, 707, 50);
+
+	paths = scene_play(s, NULL);
+	vec_push(&set.hosts, { "", 0, MS, (u64)SCENE_END * MS });
+	paths_infer_turns(paths, 80, &set);
+	request_set_finish(&set);
+	ck_assert_uint_eq(set.requests.count, 1);
+	assert_turn(&set, 0, 7, NULL);
+	request_set_free(&set);
+}
+END_TEST
+
 static u32 draw(u32 below)
 {
 	static u64 state = 1;
@@ -381,4 +407,5 @@ UNIT_SUITE(path_tcp, a_servers_time_before_the_question_does_not_count,
 	   one_end_alone_still_shows_loss, a_lost_segment_record_is_not_guessed_at,
 	   clocks_are_aligned_within_the_bound, a_path_crosses_three_hosts_and_a_translated_address,
 	   the_same_addresses_with_other_numbers_are_strangers,
-	   turns_are_inferred_and_multiplexing_is_told, nonsense_still_sums);
+	   turns_are_inferred_and_multiplexing_is_told, no_turn_is_inferred_across_a_gap,
+	   nonsense_still_sums);

@@ -21,13 +21,38 @@ struct analysis_run {
 	u64 blind_count; /* the events of losses that reach past --from */
 };
 
+static u64 time_switched_off(const struct analysis_run *run, u64 start_ns, u64 end_ns)
+{
+	const struct names *names = trace_names(run->setup.trace);
+	const struct canopy_capture_entry *capture;
+	u32 groups = run->analysis->groups;
+	u64 off_ns = end_ns - start_ns;
+
+	if ((trace_groups_always(run->setup.trace, start_ns, end_ns) & groups) == groups)
+		return 0;
+	for (size_t i = 0; (capture = names_entry(names, CANOPY_TABLE_capture, i)); i++) {
+		u64 from_ns = max_of(lifetime_of(capture)->born_ns, start_ns);
+		u64 to_ns = min_of(lifetime_of(capture)->died_ns, end_ns);
+
+		if ((capture->groups & groups) == groups && from_ns < to_ns)
+			off_ns -= min_of(off_ns, to_ns - from_ns);
+	}
+	return off_ns;
+}
+
+/* Time with the events off is added to the gap apart, and must not count twice. */
+static u64 time_switched_on(const struct analysis_run *run, u64 start_ns, u64 end_ns)
+{
+	return end_ns - start_ns - time_switched_off(run, start_ns, end_ns);
+}
+
 static void open_window(struct analysis_run *run, u64 start_ns)
 {
 	u64 interval_ns = run->setup.interval_ns;
 
 	run->window = (struct report_window){ .known = true, .start_ns = start_ns };
 	if (run->blind_until_ns > start_ns)
-		run->window.gap_ns = run->blind_until_ns - start_ns;
+		run->window.gap_ns = time_switched_on(run, start_ns, run->blind_until_ns);
 	run->begun = true;
 	run->due_ns = TIME_NEVER;
 	if (interval_ns && start_ns < run->to_ns && interval_ns < run->to_ns - start_ns)
@@ -51,25 +76,6 @@ struct analysis_run *analysis_start(const struct analysis *analysis,
 	return run;
 }
 
-static u64 time_switched_off(const struct analysis_run *run, u64 start_ns, u64 end_ns)
-{
-	const struct names *names = trace_names(run->setup.trace);
-	const struct canopy_capture_entry *capture;
-	u32 groups = run->analysis->groups;
-	u64 off_ns = end_ns - start_ns;
-
-	if ((trace_groups_always(run->setup.trace, start_ns, end_ns) & groups) == groups)
-		return 0;
-	for (size_t i = 0; (capture = names_entry(names, CANOPY_TABLE_capture, i)); i++) {
-		u64 from_ns = max_of(lifetime_of(capture)->born_ns, start_ns);
-		u64 to_ns = min_of(lifetime_of(capture)->died_ns, end_ns);
-
-		if ((capture->groups & groups) == groups && from_ns < to_ns)
-			off_ns -= min_of(off_ns, to_ns - from_ns);
-	}
-	return off_ns;
-}
-
 static struct error *give_report(struct analysis_run *run, u64 end_ns)
 {
 	scoped(report_free) struct report report = { run->analysis->name, run->window };
@@ -81,7 +87,8 @@ static struct error *give_report(struct analysis_run *run, u64 end_ns)
 		       run->analysis->name, format_duration(off_ns).text);
 	window->end_ns = end_ns;
 	if (run->blind_until_ns > end_ns)
-		window->gap_ns -= min_of(window->gap_ns, run->blind_until_ns - end_ns);
+		window->gap_ns -=
+			min_of(window->gap_ns, time_switched_on(run, end_ns, run->blind_until_ns));
 	window->gap_ns = min_of(window->gap_ns + off_ns, end_ns - window->start_ns);
 	run->analysis->report(run->state, &report);
 	run->reports++;
@@ -115,7 +122,7 @@ static void count_loss(struct analysis_run *run, const struct event *event)
 		run->blind_count += event->lost->count;
 	if ((event->lost->ring == ring || event->lost->ring == CANOPY_RING_HISTORY) &&
 	    event->lost->until_ns > from_ns) {
-		run->window.gap_ns += event->lost->until_ns - from_ns;
+		run->window.gap_ns += time_switched_on(run, from_ns, event->lost->until_ns);
 		run->blind_until_ns = event->lost->until_ns;
 	}
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "cli/verb.h"
@@ -161,6 +163,29 @@ const char *args_any_of(const struct args *args, const char *names)
 		if (strstr(list, word))
 			return given->spec->name;
 	}
+	return NULL;
+}
+
+static bool is_on_path(const char *name)
+{
+	autofree char *folders = xstrdup(getenv("PATH") ?: "");
+
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		autofree char *path = xformat("%s/%s", folder, name);
+
+		if (!access(path, X_OK))
+			return true;
+	}
+	return false;
+}
+
+struct error *args_check_command(const struct args *args)
+{
+	const char *name = args->inputs.count ? args->inputs.items[0] : "";
+
+	if (args->verb->takes_command && isalpha((u8)*name) && access(name, F_OK) &&
+	    is_on_path(name))
+		return error_usage("there is no file '%s', and a command goes after '--'", name);
 	return NULL;
 }
 

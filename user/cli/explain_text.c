@@ -6,6 +6,7 @@
 #include "analysis/request_digest.h"
 #include "analysis/span_account.h"
 #include "base/escape.h"
+#include "base/intern.h"
 #include "base/units.h"
 #include "output/page.h"
 #include "output/text.h"
@@ -15,6 +16,8 @@
 #define USER_FRAMES 4
 #define LABELS_SHOWN 6
 #define CALLS_SHOWN 3
+#define FEWEST_PLACES 3 /* that are worth summing */
+#define PLACES_SHOWN 8
 #define DEEPEST_INDENT 12
 
 struct writer {
@@ -253,6 +256,52 @@ static void write_totals(struct writer *writer, const struct segments *path)
 		page_paragraph(&writer->page, NULL, take_text(writer), 2);
 }
 
+struct place_sum {
+	const char *name;
+	size_t length;
+	u64 ns;
+};
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct place_sum *a = left, *b = right;
+
+	return compare_of(b->ns, a->ns) ?: strcmp(a->name, b->name);
+}
+
+/* A build's time is spread over many lines, and this says which programs had it. */
+static void write_places(struct writer *writer, const struct segments *path)
+{
+	double whole = (double)request_duration(writer->request);
+	VEC(struct place_sum) sums = { 0 };
+	struct intern names = { 0 };
+
+	vec_for_each(segment, path) {
+		size_t length = place_program_length(segment->where);
+		u32 id = intern_add(&names, segment->where, length)->id;
+
+		if (id == sums.count)
+			vec_push(&sums, { segment->where, length });
+		sums.items[id].ns += segment->duration_ns;
+	}
+	vec_sort(&sums, largest_first);
+	for (size_t i = 0; sums.count >= FEWEST_PLACES && i < min_of(sums.count, PLACES_SHOWN);
+	     i++) {
+		const struct place_sum *sum = &sums.items[i];
+
+		if ((double)sum->ns < whole / 200)
+			break;
+		buffer_format(&writer->raw, "%s%.*s ", i ? ", " : "where: ", (int)sum->length,
+			      sum->name);
+		add_time(writer, 0, sum->ns);
+		buffer_format(&writer->raw, " (%.0f%%)", 100 * (double)sum->ns / whole);
+	}
+	if (writer->raw.size)
+		page_paragraph(&writer->page, NULL, take_text(writer), 2);
+	vec_free(&sums);
+	intern_free(&names);
+}
+
 static void put_span(struct table *table, const struct span *span,
 		     const struct span_account *account)
 {
@@ -322,6 +371,7 @@ void explain_write_text(struct sink *out, const struct request_set *set,
 	write_heading(&writer);
 	write_lines(&writer, path);
 	write_totals(&writer, path);
+	write_places(&writer, path);
 	if (style->spans)
 		write_spans(&writer, path);
 	buffer_free(&writer.raw);

@@ -178,6 +178,13 @@ u64 input_end_ns(const struct input *input)
 	return max_of(end_ns, input_start_ns(input));
 }
 
+void input_describe_window(const struct input *input, struct report_window *window)
+{
+	window->known = true;
+	window->start_ns = input_start_ns(input);
+	window->end_ns = input_end_ns(input);
+}
+
 static void warn_of(const struct trace_info *info, enum notice_kind kind, u64 count,
 		    const char *what)
 {

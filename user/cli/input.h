@@ -14,6 +14,7 @@
 #define CLI_INPUT_H
 
 #include "cli/verb.h"
+#include "report/report.h"
 #include "source/source.h"
 #include "trace/filter.h"
 #include "trace/writer.h"
@@ -66,6 +67,15 @@ void input_announce(const struct input *input);
 /* The window, narrowed by --from and --to. A live or piped end is known only at the end. */
 u64 input_start_ns(const struct input *input);
 u64 input_end_ns(const struct input *input);
+
+/* Sets the times of @window to those, and leaves its counts. */
+void input_describe_window(const struct input *input, struct report_window *window);
+
+/* Whether it is one of the events that a report's heading counts. */
+static inline bool input_counts(const struct input *input, const struct event *event)
+{
+	return event->id != CANOPY_EVENT_lost && filter_time(&input->filter, event->ts_ns);
+}
 
 /* After the last event: trace_result(), and a warning for each kind of missing data. */
 must_check struct error *input_finish(struct input *input);

@@ -66,6 +66,7 @@ static struct error *run_verb(const struct verb *verb, char **argv)
 	TRY(args_parse(&args, verb, argv));
 	if (args_has(&args, "help"))
 		return help_verb(verb);
+	TRY(args_check_command(&args));
 	TRY(verb->run(&args));
 	if (data_was_partial && args_has(&args, "strict"))
 		return error_new("the data is partial, and --strict was given");

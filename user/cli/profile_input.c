@@ -137,11 +137,9 @@ static void describe_trace(struct profile_input *input, const struct input *sour
 	const struct trace_info *info = trace_info(source->trace);
 
 	if (!input->window.known) {
-		input->window = (struct report_window){ true, input_start_ns(source),
-							input_end_ns(source) };
+		input_describe_window(source, &input->window);
 		input->wall_ns = trace_wall_ns(source->trace, input->window.start_ns);
 	}
-	input->window.events += info->events;
 	input->window.lost += info->lost;
 }
 
@@ -153,9 +151,9 @@ static char *events_for(const struct profiler_options *options)
 	return xstrdup(options->mode == PROFILER_ON_CPU ? "sched,sample" : "sched,sample,offcpu");
 }
 
-/* With no @file, @path is the device, or NULL for a capture. */
+/* A NULL @file is a capture. */
 static struct error *read_trace(struct profile_input *input, const struct profile_wish *wish,
-				const char *path, struct source_file *file, struct profile *profile)
+				struct source_file *file, struct profile *profile)
 {
 	autofree char *events = events_for(&wish->profiler);
 	const struct input_needs needs = { .events = events, .stack_bytes = INPUT_STACK_BYTES };
@@ -167,13 +165,15 @@ static struct error *read_trace(struct profile_input *input, const struct profil
 	struct error *err;
 
 	TRY(file ? input_adopt(&source, wish->args, file, &needs) :
-		   input_open(&source, wish->args, path, &needs));
+		   input_open(&source, wish->args, NULL, &needs));
 	TRY(stacks_from_args(&stacks, wish->args, source.trace, false));
 	input_announce(&source);
 	options.choice.filter = &source.filter;
 	profiler = profiler_new(source.trace, stacks, &options, profile);
-	while ((event = trace_next(source.trace)))
+	while ((event = trace_next(source.trace))) {
+		input->window.events += input_counts(&source, event);
 		profiler_feed(profiler, event);
+	}
 	err = input_finish(&source);
 	err = error_first(
 		err, profiler_finish(profiler, input_start_ns(&source), input_end_ns(&source)));
@@ -192,14 +192,14 @@ static struct error *read_input(struct profile_input *input, const struct profil
 	scoped(text_close) struct text_input *text = NULL;
 	struct source_file *file = NULL;
 
-	if (path && strcmp(path, CANOPY_DEVICE) != 0)
+	if (path)
 		TRY(source_open(path, &file));
 	if (file && profile_is_import(file)) {
 		text = text_adopt(file);
 		input->from_traces = false;
 		TRY(profile_import(wish, text, &profile));
 	} else {
-		TRY(read_trace(input, wish, path, file, &profile));
+		TRY(read_trace(input, wish, file, &profile));
 	}
 	if (!profile.samples.count)
 		return NULL;

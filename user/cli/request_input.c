@@ -86,9 +86,7 @@ static void add_host(struct request_input *input, const struct input *source)
 					wall_ns ? (s64)(wall_ns - info->start_ns) : 0,
 					info->start_ns, info->end_ns });
 	if (!input->window.known)
-		input->window = (struct report_window){ true, input_start_ns(source),
-							input_end_ns(source) };
-	input->window.events += info->events;
+		input_describe_window(source, &input->window);
 	input->window.lost += info->lost;
 }
 
@@ -116,6 +114,7 @@ static struct error *read_host(struct request_input *input, const struct args *a
 	paths_begin_host(input->paths, source->trace, stacks);
 	marks = request_marks_new(&input->set, host, trace_names(source->trace));
 	while ((event = trace_next(source->trace))) {
+		input->window.events += input_counts(source, event);
 		request_marks_feed(marks, event);
 		paths_feed(input->paths, event);
 		if (input->observe)

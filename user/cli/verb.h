@@ -85,6 +85,9 @@ const char *args_nth(const struct args *args, const char *name, size_t index);
 /* The name of the first option given that is among @names, which has spaces between; or NULL. */
 const char *args_any_of(const struct args *args, const char *names);
 
+/* Refuses a first input that is no file but a program: it lacks its "--". */
+must_check struct error *args_check_command(const struct args *args);
+
 /* Refuses an output file that is one of the inputs. */
 must_check struct error *args_check_output(const struct args *args, const char *path);
 

@@ -167,9 +167,7 @@ static void put_bar(struct page *page, size_t eighths)
 	scoped(buffer_free) struct buffer bar = { 0 };
 
 	for (; eighths; eighths -= min_of(eighths, 8))
-		buffer_text(&bar, page->unicode ? parts[min_of(eighths, 8)] :
-				  eighths < 4	? "." :
-						  "#");
+		buffer_text(&bar, page->unicode ? parts[min_of(eighths, 8)] : "#");
 	page_put(page, PAGE_BAR, buffer_string(&bar));
 }
 

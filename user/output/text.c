@@ -308,8 +308,10 @@ static void write_charts(struct layout *layout, size_t row)
 			page_put_within(page, PAGE_BOLD, cell_text(layout, name, row), 60);
 			page_put(page, NULL, ": ");
 		}
-		page_put(page, NULL,
-			 escaped(&layout->text, column->group ? column->group : column->title));
+		/* A chart needs no label to say that it is one. */
+		if (column->group || page->at > layout->indent)
+			page_put(page, NULL,
+				 escaped(&layout->text, column->group ?: column->title));
 		if (page->at > layout->indent)
 			page_end_line(page);
 		page_chart(page, cell->histogram, column->unit, layout->indent);

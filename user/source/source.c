@@ -87,6 +87,26 @@ struct error *source_adopt(int fd, const char *name, struct source_file **file)
 	return NULL;
 }
 
+static struct error *open_device(struct source_file *file, const struct source_options *options,
+				 struct trace **trace)
+{
+	source_close(file);
+	return device_snapshot(options->oops, trace);
+}
+
+/* The device is mapped, not read, so it is known by its name alone. */
+static struct source_file *device_file(void)
+{
+	static const struct source_format format = { "the flight recorder", SOURCE_TRACE,
+						     .open = open_device };
+	struct open_file *own = xcalloc(1, sizeof(*own));
+
+	own->file = (struct source_file){
+		.name = xstrdup(CANOPY_DEVICE), .fd = -1, .head = own->head, .format = &format
+	};
+	return &own->file;
+}
+
 struct error *source_open(const char *path, struct source_file **file)
 {
 	int fd;
@@ -94,7 +114,15 @@ struct error *source_open(const char *path, struct source_file **file)
 	*file = NULL;
 	if (!strcmp(path, "-"))
 		return source_adopt(STDIN_FILENO, "standard input", file);
+	if (!strcmp(path, CANOPY_DEVICE)) {
+		*file = device_file();
+		return NULL;
+	}
 	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && errno == EACCES)
+		return error_new(
+			"cannot open %s: permission denied: a recording or a dump is private to whoever made it, so use sudo, or chown it",
+			path);
 	if (fd < 0)
 		return error_system(errno, "cannot open %s", path);
 	return source_adopt(fd, path, file);
@@ -133,7 +161,7 @@ void source_close(struct source_file *file)
 	own = container_of(file, struct open_file, file);
 	if (own->flow)
 		inflow_free(own->flow);
-	if (file->fd != STDIN_FILENO)
+	if (file->fd > STDIN_FILENO)
 		close(file->fd);
 	free(file->name);
 	free(own);
@@ -177,8 +205,6 @@ struct error *source_open_trace(const char *path, const struct source_options *o
 	struct source_file *file;
 
 	*trace = NULL;
-	if (!strcmp(path, CANOPY_DEVICE))
-		return device_snapshot(options && options->oops, trace);
 	TRY(source_open(path, &file));
 	return source_to_trace(file, options, trace);
 }

@@ -23,7 +23,7 @@ struct source_file {
 	const struct source_format *format; /* NULL if none knows it */
 };
 
-/* "-" is standard input. */
+/* "-" is standard input, and CANOPY_DEVICE the history that the rings hold now. */
 must_check struct error *source_open(const char *path, struct source_file **file);
 
 /* The same for a descriptor, which it takes. */
@@ -76,7 +76,7 @@ must_check struct error *source_to_trace(struct source_file *file,
 					 const struct source_options *options,
 					 struct trace **trace);
 
-/* Both steps. CANOPY_DEVICE gives the history that the rings hold now. @options may be NULL. */
+/* Both steps. @options may be NULL. */
 must_check struct error *source_open_trace(const char *path, const struct source_options *options,
 					   struct trace **trace);
 

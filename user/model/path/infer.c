@@ -65,6 +65,23 @@ static void list_all(struct paths *paths, u16 port, bool served, struct exchange
 		}
 }
 
+/* Where events are missing, one question may seem to have a later one's answer. */
+static size_t drop_doubtful(struct exchanges *list)
+{
+	size_t kept = 0, count = list->count;
+
+	vec_for_each(exchange, list) {
+		const struct history *host = exchange->connection->host;
+		u32 groups = trace_groups_always(host->trace, exchange->start_ns, exchange->end_ns);
+
+		if (groups & CANOPY_GROUP_SOCKET &&
+		    !history_bulk_gap(host, exchange->start_ns, exchange->end_ns))
+			list->items[kept++] = *exchange;
+	}
+	list->count = kept;
+	return count - kept;
+}
+
 static int by_thread(const void *left, const void *right)
 {
 	const struct exchange *a = left, *b = right;
@@ -132,7 +149,7 @@ static void tell_none(const struct paths *paths, u16 port)
 
 void paths_infer_turns(struct paths *paths, u16 port, struct request_set *set)
 {
-	size_t on_connections = 0, on_threads = 0;
+	size_t on_connections = 0, on_threads = 0, doubtful;
 	struct exchanges list = { 0 };
 	const char *name;
 
@@ -142,6 +159,11 @@ void paths_infer_turns(struct paths *paths, u16 port, struct request_set *set)
 		list_all(paths, port, false, &list);
 	if (!list.count)
 		tell_none(paths, port);
+	doubtful = drop_doubtful(&list);
+	if (doubtful)
+		notice(NOTICE_PARTIAL,
+		       "%zu of %zu turns on port %u are left out: events were lost during them, or the socket group was off",
+		       doubtful, doubtful + list.count, port);
 	find_shared_threads(&list);
 	vec_sort(&list, by_start);
 	vec_for_each(exchange, &list) {

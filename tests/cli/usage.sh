@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The summary verbs refuse wrong options by name, before they open any input, and warn of a
-# filter that picks nobody.
+# Verbs refuse wrong options by name, and warn of a filter that picks nobody.
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 # shellcheck source=tests/cli/generated-lib.sh
@@ -14,6 +13,7 @@ expect_failure 2 'at least 1ms' "$CANOPY" io absent --interval 0
 expect_failure 2 'not a time' "$CANOPY" io absent --over 5
 expect_failure 2 '1 to 65535' "$CANOPY" tcp absent --port 65536
 expect_failure 1 'absent.*No such file' "$CANOPY" tcp absent
+expect_failure 2 "a command goes after '--'" "$CANOPY" explain sleep 1
 
 generate 8 trace
 expect_failure 0 'no task matches' "$CANOPY" sched trace --comm wroker
