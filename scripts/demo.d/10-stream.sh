@@ -13,11 +13,9 @@ echo "work ends" >/dev/canopy-mark
 SCRIPT
 
 show 'canopy-read status'
-echo
 show 'canopy-read -- bash work.sh >stream.txt'
-echo "Of its $(wc -l <stream.txt) lines, the first two of each kind:"
-awk 'seen[$3]++ < 2' stream.txt | cut -c 1-170
-echo
+echo "Of its $(wc -l <stream.txt) lines, the first two of each kind, but for the reader's own:"
+awk '!/canopy-(read|drain)/ && seen[$3]++ < 2' stream.txt | cut -c 1-170
 show 'canopy-read snapshot -o history.canopy'
-show 'canopy-read history.canopy --events block --json | tail -n 3'
+show 'canopy-read history.canopy --events block --json | tail -n 2'
 rmmod null_blk

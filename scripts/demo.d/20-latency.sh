@@ -3,7 +3,8 @@
 # where: guest
 # shellcheck shell=bash
 
-cp "$WORKLOADS/sched-plant" plant
-show 'canopy-read sched --comm plant --top 3 -- taskset -c 1 ./plant hogs 200 2>/dev/null'
-show 'canopy-read syscalls --comm plant --top 3 -- ./plant calls 300 100 2>/dev/null'
-show 'canopy-read functions -f hrtimer_nanosleep --comm plant -- ./plant calls 1 100 2>/dev/null'
+cp "$WORKLOADS/sched-plant" /tmp/plant
+show 'canopy-read record -e sched,irq -o hogs.canopy -- taskset -c 1 plant hogs 200 >/dev/null'
+show 'canopy-read sched hogs.canopy --comm plant --top 2'
+show 'canopy-read record -e sched,syscall -o calls.canopy -- plant calls 300 100 >/dev/null'
+show 'canopy-read syscalls calls.canopy --comm plant --top 2'

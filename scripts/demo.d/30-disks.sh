@@ -13,5 +13,6 @@ cat >/tmp/workload <<'END'
 /tmp/database if=/dev/nullb0 of=/dev/null bs=8k count=30 iflag=direct status=none
 wait
 END
-show 'canopy-read io --over 50ms --top 3 -- sh /tmp/workload'
+show 'canopy-read record -e block -o disks.canopy -- sh /tmp/workload'
+show 'canopy-read io disks.canopy --over 50ms --top 2'
 rmmod null_blk

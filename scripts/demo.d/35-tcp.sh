@@ -17,5 +17,6 @@ $WORKLOADS/tcp_pair slow-reader 127.0.0.1 7002 3 &
 $WORKLOADS/tcp_pair idle-sender 127.0.0.1 7003 3
 wait
 END
-show 'canopy-read tcp --comm sender --top 3 -- sh /tmp/workload'
+show 'canopy-read record -e tcp -o tcp.canopy -- sh /tmp/workload'
+show 'canopy-read tcp tcp.canopy --comm sender --top 3'
 ip netns delete far

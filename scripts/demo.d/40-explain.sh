@@ -17,7 +17,8 @@ cat >/tmp/checkout <<'END'
 sleep 0.5
 /tmp/database if=/dev/nullb0 of=/dev/null bs=8k count=1 skip=100000 iflag=direct status=none
 END
-show 'canopy-read explain -- sh /tmp/checkout'
+show 'canopy-read record -o checkout.canopy -- sh /tmp/checkout'
 kill $backup
 wait $backup || true
+show 'canopy-read explain checkout.canopy'
 rmmod null_blk

@@ -2,6 +2,6 @@
 # title: A request that waited in a thread pool's queue
 # where: guest
 # shellcheck shell=bash
-cp "$WORKLOADS/marked" shop
-show 'canopy-read record -o shop.rec -- ./shop pool >/dev/null'
-show 'canopy-read explain shop.rec --name "GET /cart" --spans'
+cp "$WORKLOADS/marked" /tmp/shop
+show 'canopy-read record -o shop.canopy -- shop pool >/dev/null'
+show 'canopy-read explain shop.canopy --name "GET /cart" --spans'

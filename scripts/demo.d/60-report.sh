@@ -3,9 +3,6 @@
 # where: host
 # shellcheck shell=bash
 
-if [[ ! -e after.canopy ]]; then
-	echo "this step reads what another records: make demo ONLY='profile report'" >&2
-	exit 1
-fi
+needs after.canopy profile
 show 'canopy-read report after.canopy -o report.html'
 echo "Open $PWD/report.html in a browser."

@@ -19,13 +19,13 @@ echo c >/proc/sysrq-trigger
 EOF
 cat >crash-after.sh <<'EOF'
 makedumpfile --message-level 4 -F -l -d 31 /proc/vmcore >/tmp/crash.dump
-cp /tmp/crash.dump .
+install -m 600 /tmp/crash.dump .
 EOF
 
+echo
 echo "A guest's volume freezes under its database, the guest panics, and kdump saves a dump."
-echo "No reader ever ran in it, and there is no vmlinux here. This takes about half a minute."
+echo "No reader ever ran in it, and there is no vmlinux here."
 "$ROOT/scripts/guest" --share "$SHARE" --memory 768 --timeout 300 --capture crash-after.sh \
 	crash-before.sh
-echo
-show 'canopy-read extract crash.dump -o crash.canopy'
+rm crash-before.sh crash-after.sh
 show 'canopy-read postmortem crash.dump'
