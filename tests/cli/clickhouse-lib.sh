@@ -98,7 +98,7 @@ clickhouse_kill() {
 	done
 }
 
-clickhouse_start() {
+clickhouse_start_empty() {
 	need clickhouse-server curl ss
 	clickhouse_pick_ports
 	clickhouse_configure 0
@@ -107,5 +107,9 @@ clickhouse_start() {
 	clickhouse_up 0 1
 	CLICKHOUSE_URL=http://127.0.0.1:${CLICKHOUSE_PORTS[0]}
 	CLICKHOUSE_SHARDS=(--store "$CLICKHOUSE_URL" --store "http://127.0.0.1:${CLICKHOUSE_PORTS[1]}")
+}
+
+clickhouse_start() {
+	clickhouse_start_empty
 	"$CANOPY" fleet init "${CLICKHOUSE_SHARDS[@]}" --cluster pair
 }
