@@ -23,6 +23,10 @@ Reading a file needs neither.
 *--strict*
 	With any verb: fail if any data is missing or skipped.
 
+*--max-memory* _SIZE_
+	With any verb: fail rather than take more memory. The default is half of
+	what is free on the machine and in the cgroup; 0 is no cap.
+
 *-h*, *--help*
 	List the verbs, or a verb's options.
 

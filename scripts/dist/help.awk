@@ -38,7 +38,7 @@ part == "options" && /^          / {
 part == "options" && /^ / {
 	sub(/^ +/, "")
 	split($0, field, /  +/)
-	if (field[1] == "--strict" || field[1] == "-h, --help")
+	if (field[1] == "--strict" || field[1] == "--max-memory SIZE" || field[1] == "-h, --help")
 		next
 	print "\n*" plain(field[1]) "*"
 	if (field[2] != "")

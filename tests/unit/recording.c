@@ -490,9 +490,52 @@ START_TEST(a_full_disk_is_an_error)
 }
 END_TEST
 
-UNIT_SUITE(recording, skimming_counts_what_reading_does, a_recording_and_its_copy_hold_every_bit,
-	   facts_travel_with_it, every_whole_block_before_a_cut_reads,
-	   no_changed_byte_goes_unnoticed, nonsense_behind_good_checksums_does_no_harm,
-	   unknown_blocks_are_skipped_unless_essential, another_schema_is_read_by_its_names,
-	   a_part_keeps_only_its_own_events_and_losses,
+/* A recording's opening, and then @count blocks of 16 MiB of zeros, of no known type. */
+static struct buffer make_bomb(unsigned int count)
+{
+	const size_t size = 16 << 20, room = 4096;
+	struct buffer file = bytes_of(builder_trace(builder_new(1)), NULL);
+	autofree char *zeros = xcalloc(1, size), *stored = xmalloc(room);
+	size_t stored_size = ZSTD_compress(stored, room, zeros, size, 1);
+	struct block_header header;
+
+	for (file.size = sizeof(struct recording_header);;
+	     file.size += sizeof(header) + header.stored_size) {
+		memcpy(&header, file.bytes + file.size, sizeof(header));
+		if (header.type != BLOCK_ITEMS)
+			break;
+	}
+	header = (struct block_header){ 99,
+					BLOCK_ZSTD,
+					0,
+					header.serial,
+					stored_size,
+					size,
+					.body_check = block_check(stored, stored_size) };
+	for (; count; count--, header.serial++) {
+		header.header_check = block_header_check(&header);
+		buffer_add(&file, &header, sizeof(header));
+		buffer_add(&file, stored, stored_size);
+	}
+	return file;
+}
+
+START_TEST(a_small_file_may_not_stand_for_a_vast_one)
+{
+	scoped(buffer_free) struct buffer modest = make_bomb(2), vast = make_bomb(1000);
+	scoped(buffer_free) struct buffer out = { 0 };
+	bool cut;
+
+	for (int piped = 0; piped < 2; piped++) {
+		assert_ok(read_bytes(&modest, modest.size, piped, &out, &cut));
+		assert_fails(read_bytes(&vast, vast.size, piped, &out, &cut), "1000 times as much");
+	}
+}
+END_TEST
+
+UNIT_SUITE(recording, a_small_file_may_not_stand_for_a_vast_one, skimming_counts_what_reading_does,
+	   a_recording_and_its_copy_hold_every_bit, facts_travel_with_it,
+	   every_whole_block_before_a_cut_reads, no_changed_byte_goes_unnoticed,
+	   nonsense_behind_good_checksums_does_no_harm, unknown_blocks_are_skipped_unless_essential,
+	   another_schema_is_read_by_its_names, a_part_keeps_only_its_own_events_and_losses,
 	   rewritten_stacks_come_after_their_symbols_even_in_a_pipe, a_full_disk_is_an_error);

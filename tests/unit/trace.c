@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "builder.h"
+#include "trace/clock.h"
 #include "trace/filter.h"
 #include "trace/meaning.h"
 #include "unit.h"
@@ -384,7 +385,29 @@ START_TEST(the_living_keep_no_more_of_the_dead_than_they_can_see)
 }
 END_TEST
 
-UNIT_SUITE(trace, merges_any_number_of_cpus_in_time_order,
+START_TEST(late_times_are_kept_up_to_the_latest)
+{
+	const u64 times[] = { (UINT64_C(1) << 60) + 5, CLOCK_LATEST - 1, CLOCK_LATEST + 7 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		struct builder *builder = builder_new(1);
+		const struct event *event;
+		struct trace *trace;
+		u64 count = 0;
+
+		for (int copy = 0; copy < 3; copy++)
+			PLANT(builder, times[i], 0, sched_switch, switch, .next_tid = 10);
+		trace = builder_trace(builder);
+		for (; (event = trace_next(trace)); count++)
+			ck_assert_uint_eq(event->ts_ns, min_of(times[i], CLOCK_LATEST));
+		ck_assert_uint_eq(count, 3);
+		ck_assert_uint_eq(trace_info(trace)->end_ns, min_of(times[i], CLOCK_LATEST));
+		trace_close(trace);
+	}
+}
+END_TEST
+
+UNIT_SUITE(trace, late_times_are_kept_up_to_the_latest, merges_any_number_of_cpus_in_time_order,
 	   a_switch_comes_before_its_stack_at_the_same_time, a_gap_is_an_event_and_forgets_who_runs,
 	   a_short_record_is_filled_with_zeros, time_with_a_group_off_is_known,
 	   values_read_as_words, every_field_lies_within_one_word, filters_pick_tasks,

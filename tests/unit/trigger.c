@@ -50,6 +50,9 @@ START_TEST(conditions_split_at_or)
 	assert_fails(conditions_parse(&all, "io>5s or disk>1s"), "'disk>1s' is not a condition");
 	assert_fails(conditions_parse(&all, "tcp-timeout twice"), "is not a condition");
 	assert_fails(conditions_parse(&all, "log~("), "not a regular expression");
+	assert_fails(conditions_parse(&all, "log~((a{99}){99}){99}"), "too large");
+	assert_fails(conditions_parse(&all, "log~a++++++++++++++++++++++++++++++"), "too large");
+	assert_fails(conditions_parse(&all, "mark~(a*)*\\1"), "back-references");
 }
 END_TEST
 

@@ -3,6 +3,7 @@
 
 #include <canopy/events.h>
 
+#include "base/pattern.h"
 #include "base/units.h"
 
 static const struct form {
@@ -50,20 +51,6 @@ static struct error *unknown_condition(const char *text)
 		text);
 }
 
-static struct error *compile(struct condition *condition, const char *pattern)
-{
-	char message[128];
-	regex_t compiled;
-	int status = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
-
-	if (status) {
-		regerror(status, &compiled, message, sizeof(message));
-		return error_usage("'%s' is not a regular expression: %s", pattern, message);
-	}
-	condition->pattern = xmemdup(&compiled, sizeof(compiled));
-	return NULL;
-}
-
 /*
  * A condition ends at " or ". In a pattern those words are text, unless the
  * pattern's closing quote or another condition shows otherwise.
@@ -99,7 +86,7 @@ static struct error *parse_value(struct condition *condition, char sign, char *v
 		value[length - 1] = '\0';
 		value++;
 	}
-	return compile(condition, value);
+	return pattern_compile(&condition->pattern, value);
 }
 
 struct error *conditions_parse(struct conditions *conditions, const char *text)

@@ -12,14 +12,20 @@ struct arena_block {
 };
 
 void (*memory_exhausted)(void);
+u64 memory_cap = UINT64_MAX;
 
-static void *checked(void *memory)
+void memory_ran_out(void)
 {
-	if (likely(memory))
-		return memory;
 	if (memory_exhausted)
 		memory_exhausted();
 	abort();
+}
+
+static void *checked(void *memory)
+{
+	if (unlikely(!memory))
+		memory_ran_out();
+	return memory;
 }
 
 void *xmalloc(size_t size)

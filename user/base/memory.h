@@ -14,6 +14,18 @@
 /* Called when memory runs out; if it returns or is unset, the program aborts. */
 extern void (*memory_exhausted)(void);
 
+/* For when a library says that an allocation of its own has failed. */
+__attribute__((noreturn)) void memory_ran_out(void);
+
+/* The most that the process may take, for parts that size themselves by it. UINT64_MAX: no cap. */
+extern u64 memory_cap;
+
+/* @most, unless that is over one part in @parts of the cap. */
+static inline u64 memory_share(u64 most, unsigned int parts)
+{
+	return min_of(most, memory_cap / parts);
+}
+
 #define ALLOCATOR must_check __attribute__((returns_nonnull))
 
 /* libiberty, which is linked for its demangler, has functions of these names. */

@@ -25,6 +25,9 @@ struct error *sink_open(struct sink *sink, const char *path, mode_t mode)
 
 void sink_flush(struct sink *sink)
 {
+	sink->written += sink->buffer.size;
+	if (sink->most && sink->written > sink->most && !sink->errnum)
+		sink->errnum = ENOSPC;
 	for (size_t done = 0; done < sink->buffer.size && !sink->errnum;) {
 		ssize_t wrote =
 			write(sink->fd, sink->buffer.bytes + done, sink->buffer.size - done);

@@ -16,6 +16,8 @@ struct sink {
 	const char *name;
 	int fd;
 	int errnum; /* once set, further output is discarded */
+	u64 written;
+	u64 most; /* 0, or the bytes beyond which it fails with ENOSPC */
 	bool owned;
 	bool terminal;
 	bool colour; /* a terminal, and NO_COLOR is not set */

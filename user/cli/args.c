@@ -13,6 +13,8 @@ const struct option_spec json_options[] = {
 
 const struct option_spec general_options[] = {
 	{ "strict", 0, OPTION_FLAG, NULL, "fail if any data is missing or skipped" },
+	{ "max-memory", 0, OPTION_SIZE, "SIZE",
+	  "fail rather than take more (half of what is free)" },
 	{ "help", 'h', OPTION_FLAG, NULL, "show this help" },
 	{ 0 },
 };

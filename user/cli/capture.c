@@ -9,6 +9,7 @@
 
 #include "base/notice.h"
 #include "base/units.h"
+#include "cli/memory_cap.h"
 #include "source/device.h"
 #include "source/sockets.h"
 #include "symbol/kallsyms.h"
@@ -138,8 +139,10 @@ static struct error *start_command(void *context, u64 start_ns)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	command->start_ns = trace_now_ns(capture->trace);
 	capture->spawned_at = now_ns();
+	memory_cap_lift();
 	errnum =
 		posix_spawnp(&child, *command->argv, &actions, &attributes, command->argv, environ);
+	memory_cap_restore();
 	capture->child = errnum ? 0 : child;
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	posix_spawnattr_destroy(&attributes);

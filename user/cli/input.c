@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "base/notice.h"
+#include "base/temporary.h"
 #include "base/units.h"
 #include "cli/capture.h"
 #include "cli/stack_options.h"
+#include "trace/clock.h"
 
 const struct option_spec source_options[] = {
 	{ "oops", 0, OPTION_FLAG, NULL, "read the history that was set aside at the first oops" },
@@ -65,17 +67,20 @@ static void close_trace(struct input *input)
 /* Replaces the trace by a recording of it, in a file that has no name. */
 static struct error *spool(struct input *input)
 {
-	autofree char *path = xformat("%s/canopy-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	autofree char *name = xstrdup(trace_info(input->trace)->name);
-	struct sink out = { .name = path, .fd = mkostemp(path, O_CLOEXEC) };
 	struct source_file *file;
+	struct temporary copy;
 	struct error *err;
+	struct sink out;
 
-	if (out.fd < 0)
-		return error_system(errno, "cannot create %s (TMPDIR chooses the place)", path);
-	unlink(path);
+	if (!temporary_create(&copy, "/tmp"))
+		return error_system(errno, "cannot create a file in %s (TMPDIR chooses the place)",
+				    copy.directory);
+	out = (struct sink){ .name = copy.directory, .fd = copy.fd, .most = copy.room };
 	err = write_recording(input, &out, (struct writer_options){ 0 }, NULL);
 	err = error_first(err, sink_close(&out));
+	if (out.most && out.written > out.most)
+		err = error_first(error_wrap(temporary_full(&copy), "%s", name), err);
 	close_trace(input);
 	if (err) {
 		close(out.fd);
@@ -220,6 +225,10 @@ struct error *input_finish(struct input *input)
 		notice(NOTICE_PARTIAL,
 		       "%s: the recording was cut short: its end is missing, and it covers %s",
 		       info->name, format_duration(info->end_ns - info->start_ns).text);
+	if (info->end_ns == CLOCK_LATEST)
+		notice(NOTICE_PARTIAL,
+		       "%s: its clock runs past 73 years after boot: later events are put at that time",
+		       info->name);
 	if (info->lost)
 		notice(NOTICE_PARTIAL, "%s: %" PRIu64 " of %" PRIu64 " events were lost%s",
 		       info->name, info->lost, info->lost + info->events,

@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/notice.h"
 #include "base/sink.h"
+#include "cli/memory_cap.h"
 #include "cli/verb.h"
 
 static bool data_was_partial;
@@ -36,12 +37,6 @@ static void show_notice(enum notice_kind kind, const char *text)
 	buffer_free(&line);
 }
 
-static void out_of_memory(void)
-{
-	fputs("canopy-read: out of memory\n", stderr);
-	_exit(ERROR_FAILED);
-}
-
 static const struct verb *find_verb(const char *name)
 {
 	registry_for_each(row, verbs)
@@ -67,6 +62,7 @@ static struct error *run_verb(const struct verb *verb, char **argv)
 	if (args_has(&args, "help"))
 		return help_verb(verb);
 	TRY(args_check_command(&args));
+	TRY(memory_cap_set(&args));
 	TRY(verb->run(&args));
 	if (data_was_partial && args_has(&args, "strict"))
 		return error_new("the data is partial, and --strict was given");
@@ -107,7 +103,6 @@ int main(int argc, char **argv)
 	int status = 0;
 
 	notice_listener = show_notice;
-	memory_exhausted = out_of_memory;
 	signal(SIGPIPE, let_write_fail);
 	signal(SIGXFSZ, let_write_fail);
 

@@ -67,7 +67,7 @@ struct verb {
 REGISTRY_DECLARE(verbs, struct verb);
 #define VERB(row) REGISTRY_ADD(verbs, row)
 
-/* --json alone, for verbs with no richer list. Every verb takes --strict and --help. */
+/* --json alone, for verbs with no richer list. Every verb takes the general ones. */
 extern const struct option_spec json_options[];
 extern const struct option_spec general_options[];
 

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#include "base/pattern.h"
+
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 
@@ -13,15 +15,9 @@
 struct error *profile_filter_add(struct profile_filter *filter, enum frame_action action,
 				 const char *pattern)
 {
-	struct frame_rule rule = { action, pattern, xmalloc(sizeof(regex_t)) };
-	int status = regcomp(rule.regex, pattern, REG_EXTENDED | REG_NOSUB);
-	char why[128];
+	struct frame_rule rule = { action, pattern };
 
-	if (status) {
-		regerror(status, rule.regex, why, sizeof(why));
-		free(rule.regex);
-		return error_usage("'%s' is not a regular expression: %s", pattern, why);
-	}
+	TRY(pattern_compile(&rule.regex, pattern));
 	vec_push(&filter->rules, rule);
 	return NULL;
 }

@@ -6,8 +6,10 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/buffer.h"
+#include "base/units.h"
 
 #define READ_SIZE ((size_t)128 * 1024)
 #define MAGIC_SIZE 6
@@ -17,6 +19,7 @@ struct inflow {
 	int fd;
 	struct buffer raw;
 	size_t used; /* of raw */
+	u64 passed; /* bytes that came before raw */
 	bool drained; /* the descriptor has no more */
 	bool inside; /* a compressed stream has begun and not ended */
 	struct error *(*decode)(struct inflow *flow, ZSTD_outBuffer *out);
@@ -39,8 +42,10 @@ static struct error *read_more(struct inflow *flow)
 {
 	ssize_t got;
 
-	if (flow->used == flow->raw.size)
+	if (flow->used == flow->raw.size) {
+		flow->passed += flow->used;
 		flow->used = flow->raw.size = 0;
+	}
 	do
 		got = read(flow->fd, buffer_reserve(&flow->raw, READ_SIZE), READ_SIZE);
 	while (got < 0 && errno == EINTR);
@@ -81,6 +86,8 @@ static struct error *decode_gzip(struct inflow *flow, ZSTD_outBuffer *out)
 	flow->inside = status != Z_STREAM_END;
 	if (status == Z_STREAM_END)
 		inflateReset(stream);
+	else if (status == Z_MEM_ERROR)
+		memory_ran_out();
 	else if (status != Z_OK && status != Z_BUF_ERROR)
 		return error_new("damaged gzip data: %s", stream->msg ?: zError(status));
 	return NULL;
@@ -94,6 +101,8 @@ static struct error *decode_zstd(struct inflow *flow, ZSTD_outBuffer *out)
 	if (!flow->inside && in.pos == in.size)
 		return NULL;
 	status = ZSTD_decompressStream(flow->zstd, out, &in);
+	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+		memory_ran_out();
 	if (ZSTD_isError(status))
 		return error_new("damaged zstd data: %s", ZSTD_getErrorName(status));
 	flow->used = in.pos;
@@ -121,6 +130,11 @@ static struct error *decode_xz(struct inflow *flow, ZSTD_outBuffer *out)
 	flow->used = flow->raw.size - stream->avail_in;
 	out->pos = out->size - stream->avail_out;
 	flow->inside = status != LZMA_STREAM_END;
+	if (status == LZMA_MEM_ERROR)
+		memory_ran_out();
+	if (status == LZMA_MEMLIMIT_ERROR)
+		return error_new("the xz data needs more than %s to decode: unpack it first",
+				 format_size(XZ_MEMORY_MOST).text);
 	if (status != LZMA_OK && status != LZMA_STREAM_END && status != LZMA_BUF_ERROR)
 		return error_new("damaged xz data");
 	return NULL;
@@ -172,6 +186,11 @@ struct error *inflow_read(struct inflow *flow, void *to, size_t room, size_t *si
 	}
 	*size = out.pos;
 	return err;
+}
+
+u64 inflow_taken(const struct inflow *flow)
+{
+	return flow->passed + flow->used;
 }
 
 bool inflow_was_cut(const struct inflow *flow)

@@ -13,6 +13,9 @@ struct inflow *inflow_new(int fd, const void *head, size_t size);
 /* Fills @to unless the data ends first. *@size is set even on failure. */
 must_check struct error *inflow_read(struct inflow *flow, void *to, size_t room, size_t *size);
 
+/* How many bytes of the descriptor's, and of the head, have been decoded. */
+u64 inflow_taken(const struct inflow *flow);
+
 /* The data ended inside a compressed stream. */
 bool inflow_was_cut(const struct inflow *flow);
 

@@ -18,6 +18,7 @@
 struct place {
 	u64 offset;
 	u32 serial;
+	u64 unpacked; /* the sizes of the blocks before it */
 };
 
 struct recording {
@@ -128,7 +129,14 @@ static u64 block_end(const struct recording *recording)
 
 static void pass_block(struct recording *recording)
 {
-	recording->next = (struct place){ block_end(recording), recording->next.serial + 1 };
+	recording->next = (struct place){ block_end(recording), recording->next.serial + 1,
+					  recording->next.unpacked + recording->header.size };
+}
+
+static struct error *check_growth(const struct recording *recording)
+{
+	return source_check_growth(recording->file, recording->next.unpacked,
+				   recording->next.offset);
 }
 
 static struct error *read_body(struct recording *recording, bool *found)
@@ -175,7 +183,7 @@ static struct error *take_block(struct recording *recording, struct trace *trace
 		TRY(damaged(recording, items_feed(trace, recording->body.bytes, header->size)));
 	pass_block(recording);
 	recording->read_until = max_of(recording->read_until, recording->next.offset);
-	return NULL;
+	return check_growth(recording);
 }
 
 static struct error *advance(void *source, struct trace *trace)
@@ -291,8 +299,11 @@ static struct error *look_ahead(struct recording *recording, struct trace *trace
 	recording->header_waits = false;
 	do {
 		TRY(damaged(recording, look_at_block(recording, trace, &found)));
+		if (!found)
+			break;
 		pass_block(recording);
-	} while (found && recording->header.type != BLOCK_END);
+		TRY(check_growth(recording));
+	} while (recording->header.type != BLOCK_END);
 	feed_info(trace)->cut_short = !found;
 	feed_window_end(trace, recording->reached_ns);
 	return rewind_recording(recording);

@@ -6,9 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "source/device.h"
 #include "source/inflow.h"
 #include "trace/format.h"
+
+/* Real traces shrink some tens of times, and the dullest text some hundreds. */
+#define GROWTH_MOST 1000
+#define GROWTH_FREE ((u64)256 << 20)
 
 struct open_file {
 	struct source_file file;
@@ -143,6 +148,18 @@ struct error *source_read(struct source_file *file, void *to, size_t size, size_
 		err = read_fully(file->fd, rest, size - from_head, got);
 	*got += from_head;
 	return err;
+}
+
+struct error *source_check_growth(const struct source_file *file, u64 unpacked, u64 offset)
+{
+	const struct open_file *own = container_of(file, struct open_file, file);
+	u64 packed = file->compressed ? inflow_taken(own->flow) : offset;
+
+	if (unpacked <= GROWTH_FREE || unpacked / GROWTH_MOST <= packed)
+		return NULL;
+	return error_new("%s of it unpack to %s, and the limit is %u times as much%s",
+			 format_size(packed).text, format_size(unpacked).text, GROWTH_MOST,
+			 file->compressed ? ": if you trust it, unpack it first" : "");
 }
 
 bool source_was_cut(const struct source_file *file)

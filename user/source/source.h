@@ -32,6 +32,13 @@ must_check struct error *source_adopt(int fd, const char *name, struct source_fi
 /* Gives fewer than @size bytes only at the end. */
 must_check struct error *source_read(struct source_file *file, void *to, size_t size, size_t *got);
 
+/*
+ * Refuses a small file that stands for a vast one. Whoever reads calls it with the bytes that it
+ * has had to deal with so far, and with those of the file, once decompressed, that gave them.
+ */
+must_check struct error *source_check_growth(const struct source_file *file, u64 unpacked,
+					     u64 offset);
+
 /* The data ended inside a compressed stream. */
 bool source_was_cut(const struct source_file *file);
 

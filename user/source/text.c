@@ -23,6 +23,7 @@ struct text_input {
 	u32 high_surrogate;
 	struct buffer text;
 	size_t used; /* of text */
+	u64 total; /* bytes read */
 	bool ended;
 	char line_end; /* 0 until the first line is read */
 	struct error *failure;
@@ -119,6 +120,9 @@ static void read_block(struct text_input *input)
 		memmove(text->bytes, text->bytes + input->used, text->size);
 	block = buffer_reserve(text, BLOCK_SIZE);
 	input->failure = source_read(input->file, block, BLOCK_SIZE, &size);
+	input->total += size;
+	if (!input->failure)
+		input->failure = source_check_growth(input->file, input->total, input->total);
 	input->ended = input->failure || size < BLOCK_SIZE;
 	if (first)
 		input->encoding = guess_encoding((u8 *)block, size);

@@ -53,6 +53,8 @@ void query_describe(struct buffer *out, const struct relation *relation)
 
 static void check(struct query *query, int status)
 {
+	if (status == SQLITE_NOMEM)
+		memory_ran_out();
 	if (status != SQLITE_OK && status != SQLITE_DONE && !query->failure)
 		query->failure =
 			error_new("cannot store the tables: %s", sqlite3_errmsg(query->db));
@@ -193,6 +195,8 @@ static struct error *sql_error(struct query *query, enum error_kind kind)
 {
 	const char *message = sqlite3_errmsg(query->db);
 
+	if (sqlite3_errcode(query->db) == SQLITE_NOMEM)
+		memory_ran_out();
 	return error_of(kind, "SQL: %s%s", message,
 			strstr(message, "no such") ?
 				": 'canopy-read query --schema' lists the tables" :

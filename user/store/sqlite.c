@@ -12,6 +12,8 @@
 
 static struct error *failure(sqlite3 *db)
 {
+	if (sqlite3_errcode(db) == SQLITE_NOMEM)
+		memory_ran_out();
 	return error_new("%s", sqlite3_errmsg(db));
 }
 

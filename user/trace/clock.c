@@ -4,6 +4,7 @@
 #define KEPT_PIECES ((size_t)4096)
 #define LONGEST_SPAN (UINT64_C(1) << 44)
 #define LARGEST_MULT (UINT64_C(1) << 44) /* a counter that ticks every 4 us */
+#define LONGEST_SPAN_NS (LONGEST_SPAN * (LARGEST_MULT >> 32))
 
 static const struct canopy_clock_entry nanoseconds = { CANOPY_TIME_NS, 0, UINT64_C(1) << 32 };
 
@@ -28,7 +29,8 @@ void clock_add(struct clock *clock, const struct canopy_clock_entry *piece)
 	size_t at = pieces_until(clock, piece->cycles);
 	struct canopy_clock_entry *place;
 
-	if (piece->ns >= CLOCK_LATEST / 2 || piece->mult > LARGEST_MULT)
+	/* Pieces come in order, but for those of one table, which holds fewer than are kept. */
+	if (piece->mult > LARGEST_MULT || clock->pieces.count - at > KEPT_PIECES)
 		return;
 	clock->recent_span = 0;
 	if (at && clock->pieces.items[at - 1].cycles == piece->cycles) {
@@ -73,10 +75,13 @@ u64 clock_seek(struct clock *clock, u64 raw)
 	clock->recent_span = LONGEST_SPAN;
 	if (piece == &nanoseconds) {
 		clock->recent.cycles = raw & ~(LONGEST_SPAN - 1);
-		clock->recent.ns = min_of(ns & ~(LONGEST_SPAN - 1), CLOCK_LATEST / 2);
+		clock->recent.ns = ns & ~(LONGEST_SPAN - 1);
 	} else if (piece != vec_last(&clock->pieces)) {
 		clock->recent_span = min_of(LONGEST_SPAN, piece[1].cycles - piece->cycles);
 	}
+	/* The quick way does not stop at the latest time. */
+	if (clock->recent.ns > CLOCK_LATEST - LONGEST_SPAN_NS)
+		clock->recent_span = 0;
 	return ns;
 }
 

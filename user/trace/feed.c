@@ -145,6 +145,7 @@ void feed_window_end(struct trace *trace, u64 end_ns)
 
 void feed_window(struct trace *trace, u64 first_ns, u64 start_ns, u64 end_ns)
 {
+	start_ns = min_of(start_ns, CLOCK_LATEST);
 	trace->first_ns = min_of(first_ns, start_ns);
 	trace->info.start_ns = start_ns;
 	feed_window_end(trace, end_ns);

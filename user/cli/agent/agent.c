@@ -12,6 +12,7 @@
 #include "cli/agent/courier.h"
 #include "cli/agent/spell.h"
 #include "cli/catcher.h"
+#include "cli/memory_cap.h"
 #include "cli/stack_options.h"
 #include "cli/store_options.h"
 
@@ -221,6 +222,7 @@ static struct error *run_agent(const struct args *args)
 	autofree char *store = NULL;
 
 	TRY(settings_read(&agent.settings, args));
+	TRY(memory_cap_set(&agent.settings.args));
 	if (args_has(args, "check"))
 		return NULL;
 	TRY(check_store(&agent.settings, &store));

@@ -3,8 +3,8 @@
 
 #include "base/units.h"
 
-#define BYTES_MAX ((size_t)192 << 20)
-#define BYTES_WITH_LINES_MAX ((size_t)2 << 30)
+#define BYTES_MAX memory_share((size_t)192 << 20, 3)
+#define BYTES_WITH_LINES_MAX memory_share((size_t)2 << 30, 3)
 #define ITEMS_MAX 4096
 #define JIT_MAPS_MAX 256
 /* An open file keeps its mount busy and its blocks in use, so few are held, and not for long. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/notice.h"
+#include "base/temporary.h"
 #include "source/dump/progress.h"
 
 /*
@@ -23,10 +24,10 @@
 struct copy {
 	struct source_file *file;
 	struct dump_progress progress;
-	const char *directory;
+	struct temporary to;
 	char *fault;
-	int fd;
 	u64 taken;
+	u64 written;
 	u64 size;
 	u8 block[BLOCK_SIZE];
 };
@@ -62,24 +63,30 @@ static size_t take(struct copy *copy, void *to, size_t size)
 static struct error *copy_failed(const struct copy *copy)
 {
 	return error_system(errno, "writing its temporary copy in %s (TMPDIR names another place)",
-			    copy->directory);
+			    copy->to.directory);
 }
 
+/* An idle machine's memory is nearly all zeros, so only what is written counts as growth. */
 static struct error *put_block(struct copy *copy, u64 offset, size_t size)
 {
 	bool blank = !copy->block[0] && !memcmp(copy->block, copy->block + 1, size - 1);
 
 	/* Further back, zeros may have to replace something. */
-	for (size_t done = blank && offset >= copy->size ? size : 0; done < size;) {
-		ssize_t put = TEMP_FAILURE_RETRY(
-			pwrite(copy->fd, copy->block + done, size - done, (off_t)(offset + done)));
+	blank &= offset >= copy->size;
+	copy->size = max_of(copy->size, offset + size);
+	if (blank)
+		return NULL;
+	for (size_t done = 0; done < size;) {
+		ssize_t put = TEMP_FAILURE_RETRY(pwrite(copy->to.fd, copy->block + done,
+							size - done, (off_t)(offset + done)));
 
 		if (put < 0)
 			return copy_failed(copy);
 		done += put;
 	}
-	copy->size = max_of(copy->size, offset + size);
-	return NULL;
+	copy->written += size;
+	TRY(source_check_growth(copy->file, copy->written, copy->taken));
+	return temporary_check(&copy->to);
 }
 
 /* Copies @size bytes, or as many as the input has left. */
@@ -121,22 +128,7 @@ static struct error *copy_flattened(struct copy *copy)
 static struct error *copy_all(struct copy *copy)
 {
 	TRY(dump_is_flattened(copy->file) ? copy_flattened(copy) : copy_range(copy, 0, UINT64_MAX));
-	return ftruncate(copy->fd, (off_t)copy->size) ? copy_failed(copy) : NULL;
-}
-
-/* /tmp is often memory, and a dump can be larger than that. */
-static struct error *create_copy(struct copy *copy)
-{
-	const char *chosen = getenv("TMPDIR");
-	autofree char *path = NULL;
-
-	copy->directory = chosen && *chosen ? chosen : "/var/tmp";
-	path = xformat("%s/canopy-dump.XXXXXX", copy->directory);
-	copy->fd = mkostemp(path, O_CLOEXEC);
-	if (copy->fd < 0)
-		return copy_failed(copy);
-	unlink(path);
-	return NULL;
+	return ftruncate(copy->to.fd, (off_t)copy->size) ? copy_failed(copy) : NULL;
 }
 
 static const char *reason_to_copy(const struct source_file *file)
@@ -161,16 +153,18 @@ struct error *dump_unpack(struct source_file *file, int *plain, char **fault)
 
 	copy = xcalloc(1, sizeof(*copy));
 	copy->file = file;
-	TRY(create_copy(copy));
+	/* /tmp is often memory, and a dump can be larger than that. */
+	if (!temporary_create(&copy->to, "/var/tmp"))
+		return copy_failed(copy);
 	notice(NOTICE_INFO, "%s is %s: unpacking it into a temporary file in %s", file->name,
-	       reason, copy->directory);
+	       reason, copy->to.directory);
 	copy->progress = dump_progress_start("unpacking the dump", file->seekable ? file->size : 0);
 	err = copy_all(copy);
 	dump_progress_end(&copy->progress);
 	if (err)
-		close(copy->fd);
+		close(copy->to.fd);
 	else
-		*plain = copy->fd;
+		*plain = copy->to.fd;
 	*fault = copy->fault;
 	return err;
 }

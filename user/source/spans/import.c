@@ -15,6 +15,7 @@
 #define WHITE " \t\r\n"
 #define CUT_SHORT "it is cut short"
 #define MOST_ENVELOPES 8
+#define MOST_PASSES 4
 
 struct scanner {
 	struct importer importer;
@@ -22,6 +23,7 @@ struct scanner {
 	char problem[JSON_ERROR_TEXT_LENGTH];
 	u64 strangers; /* objects of no known shape */
 	bool zipkin_v1;
+	size_t reread; /* bytes, after damage */
 };
 
 static bool complain(struct scanner *scanner, const char *problem)
@@ -166,6 +168,22 @@ static const char *next_document(const char *at, const char *end)
 	return end;
 }
 
+/*
+ * A cut document may have swallowed whole ones, so the next is sought from its start. That is
+ * rationed: where every line opens a list, each would be read to the end of the file.
+ */
+static const char *resume_after_damage(struct scanner *scanner, const char *start)
+{
+	const char *next = next_document(start, scanner->end);
+
+	if (next >= scanner->at)
+		return next;
+	scanner->reread += scanner->at - next;
+	if (scanner->reread / MOST_PASSES > (size_t)(scanner->end - scanner->text))
+		return next_document(scanner->at - 1, scanner->end);
+	return next;
+}
+
 /* A damaged document is passed over only if others were whole. */
 static struct error *scan_documents(struct scanner *scanner, const char *name)
 {
@@ -187,7 +205,7 @@ static struct error *scan_documents(struct scanner *scanner, const char *name)
 						scanner->problem);
 			one_a_line = whole || start[strspn(start, "[{ \t")] == '"';
 		}
-		scanner->at = one_a_line ? next_document(start, scanner->end) : scanner->end;
+		scanner->at = one_a_line ? resume_after_damage(scanner, start) : scanner->end;
 	}
 	if (damaged && !whole)
 		return error_new("%s: %s", name, first_problem);
@@ -226,6 +244,9 @@ static struct error *judge(const struct scanner *scanner, const char *name)
 
 	if (scanner->zipkin_v1)
 		return error_new("%s: this is Zipkin's v1 format: fetch it from /api/v2", name);
+	if (scanner->importer.crowded)
+		return error_new("%s: a process or resource has more than %u attributes", name,
+				 MOST_RESOURCE_LABELS);
 	if (!scanner->importer.taken && scanner->importer.unusable)
 		return error_new("%s: no span has both its ids and sensible times", name);
 	if (!scanner->importer.taken)

@@ -58,6 +58,8 @@ void jaeger_read_span(struct importer *importer, json_t *object, json_t *process
 	size_t i;
 
 	process = process ?: json_object_get(object, "process");
+	if (!record_resource_fits(importer, json_object_get(process, "tags")))
+		return;
 	record_new_resource(importer);
 	read_tags(importer, &span->resource, process);
 	read_tags(importer, &span->labels, object);

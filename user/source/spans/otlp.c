@@ -77,12 +77,14 @@ void otlp_read_resource(struct importer *importer, json_t *resource)
 {
 	json_t *scopes = json_member(resource, "scopeSpans") ?:
 				 json_member(resource, "instrumentationLibrarySpans");
-	json_t *scope, *span;
+	json_t *process = json_object_get(resource, "resource"), *scope, *span;
 	const char *service;
 	size_t i, j;
 
+	if (!record_resource_fits(importer, json_object_get(process, "attributes")))
+		return;
 	record_new_resource(importer);
-	read_attributes(importer, &importer->span.resource, json_object_get(resource, "resource"));
+	read_attributes(importer, &importer->span.resource, process);
 	service = imported_label(&importer->span.resource, "service.name") ?: "";
 	json_array_foreach(scopes, i, scope)
 		json_array_foreach(json_object_get(scope, "spans"), j, span)

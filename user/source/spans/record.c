@@ -175,6 +175,12 @@ void record_new_resource(struct importer *importer)
 	arena_free(&importer->texts);
 }
 
+bool record_resource_fits(struct importer *importer, json_t *attributes)
+{
+	importer->crowded |= json_array_size(attributes) > MOST_RESOURCE_LABELS;
+	return !importer->crowded;
+}
+
 struct imported_span *record_start(struct importer *importer, json_t *trace_id, json_t *span_id)
 {
 	struct imported_span *span = &importer->span;

@@ -7,6 +7,9 @@
 
 #include "source/spans/import.h"
 
+/* Each is repeated for each of its spans. OpenTelemetry's libraries give some tens. */
+#define MOST_RESOURCE_LABELS 1024
+
 struct importer {
 	imported_span_taker *take;
 	void *context;
@@ -15,6 +18,7 @@ struct importer {
 	struct arena texts; /* numbers as text, until the resource changes */
 	u64 taken;
 	u64 unusable; /* records without ids, or with times that are no times */
+	bool crowded; /* a resource had too many labels */
 	bool spoilt; /* the record being built is one of those */
 };
 
@@ -25,6 +29,7 @@ void jaeger_read_span(struct importer *importer, json_t *span, json_t *processes
 void zipkin_read_span(struct importer *importer, json_t *span);
 
 void record_new_resource(struct importer *importer);
+bool record_resource_fits(struct importer *importer, json_t *attributes);
 struct imported_span *record_start(struct importer *importer, json_t *trace_id, json_t *span_id);
 void record_finish(struct importer *importer);
 void record_free(struct importer *importer);
