@@ -27,6 +27,15 @@ REGISTRY_DECLARE(fuzz_targets, struct fuzz_target);
 	static const struct fuzz_target name##_target = { #name, run, seed, seeds }; \
 	REGISTRY_ADD(fuzz_targets, name##_target)
 
+/* The same, with strings as its seeds. */
+#define TEXT_TARGET(name, run, ...)                                                \
+	static const char *const name##_seeds[] = { __VA_ARGS__ };                 \
+	static void seed_##name(struct buffer *out, unsigned int number)           \
+	{                                                                          \
+		buffer_text(out, name##_seeds[number % ARRAY_SIZE(name##_seeds)]); \
+	}                                                                          \
+	FUZZ_TARGET(name, run, seed_##name, ARRAY_SIZE(name##_seeds))
+
 /* NULL if there is none. */
 const struct fuzz_target *fuzz_target_named(const char *name);
 

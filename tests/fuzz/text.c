@@ -2,18 +2,10 @@
 /* The importers of text. */
 #include <canopy/mark.h>
 
+#include "cli/request_input.h"
 #include "fuzz.h"
-#include "source/spans/import.h"
 #include "source/stack_text.h"
 #include "symbol/kallsyms.h"
-
-#define TEXT_TARGET(name, run, ...)                                                \
-	static const char *const name##_seeds[] = { __VA_ARGS__ };                 \
-	static void seed_##name(struct buffer *out, unsigned int number)           \
-	{                                                                          \
-		buffer_text(out, name##_seeds[number % ARRAY_SIZE(name##_seeds)]); \
-	}                                                                          \
-	FUZZ_TARGET(name, run, seed_##name, ARRAY_SIZE(name##_seeds))
 
 #define JSON(...) #__VA_ARGS__
 
@@ -74,36 +66,14 @@ TEXT_TARGET(perf_script, run_stacks,
 	    "db 14 [000] 5.25: 1000 cycles:  401000 main+0x4 (/bin/db)\n"
 	    "db 14 [000] 5.35: 1000 cycles:  401000 sort+0x4 (/bin/db)\n");
 
-static void take_span(const struct imported_span *record, void *set)
-{
-	struct span *span = request_add_span(set, ORIGIN_IMPORT);
-
-	span->trace = request_text(set, record->trace);
-	span->name = request_text(set, record->name);
-	span->service = request_text(set, record->service);
-	span->id = record->id;
-	span->parent_id = record->parent_id;
-	span->start_ns = record->start_ns;
-	span->end_ns = record->end_ns;
-	span->kind = record->kind;
-	span->has_start = record->has_start;
-	span->has_end = record->has_end;
-	span->asynchronous = record->asynchronous;
-	span->remote_parent = record->remote_parent;
-	span->shared = record->shared;
-	vec_for_each(label, &record->labels)
-		request_add_label(set, span, label->key, label->value);
-	vec_for_each(point, &record->points)
-		request_add_point(set, span, point->name, (s64)(point->ns - span->start_ns));
-}
-
 static bool run_spans(const u8 *bytes, size_t size)
 {
 	struct source_file *file = fuzz_source(bytes, size);
-	struct request_set set = { .fix_skew = size % 2 };
-	bool read = file && fuzz_ok(spans_import(file, take_span, &set));
+	struct request_input input = { .set.fix_skew = size % 2 };
+	bool read = file && fuzz_ok(request_import(&input, file));
 
-	return fuzz_use_requests(&set) && read;
+	vec_free(&input.claims);
+	return fuzz_use_requests(&input.set) && read;
 }
 
 /* clang-format off */

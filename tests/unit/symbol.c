@@ -7,8 +7,10 @@
 #include <sys/sendfile.h>
 #include <time.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/units.h"
+#include "program.h"
 #include "symbol/binary.h"
 #include "symbol/demangle.h"
 #include "symbol/jit.h"
@@ -222,7 +224,126 @@ START_TEST(damaged_files_do_no_harm)
 }
 END_TEST
 
+START_TEST(a_jit_map_of_vast_lines_is_read_at_once)
+{
+	struct jit_map *map = own_map(time(NULL));
+	struct buffer text = { 0 };
+
+	for (int i = 0; i < 200000; i++)
+		buffer_text(&text, "0 4000000 vast\n");
+	buffer_text(&text, "8000000 10 last\n");
+	put(map_path(), "w", buffer_string(&text));
+	jit_map_refresh(map);
+	unlink(map_path());
+	ck_assert_str_eq(jit_name(map, 0x3ffffff), "vast");
+	ck_assert_str_eq(jit_name(map, 0x8000000), "last");
+	jit_map_free(map);
+	buffer_free(&text);
+}
+END_TEST
+
+static struct elf_file *open_built(struct program *program)
+{
+	struct buffer image = { 0 };
+
+	program_finish(program, &image);
+	return elf_file_of_image(image.bytes, image.size);
+}
+
+START_TEST(tangled_scopes_are_walked_once)
+{
+	struct source_frame frames[INLINE_DEPTH_MAX + 1];
+
+	for (int tangled = 0; tangled < 2; tangled++) {
+		struct program program = { 0 };
+		struct binary *binary;
+		size_t count;
+
+		program_symbols(&program, SHT_SYMTAB, "outer", 1);
+		program_lines(&program, 100, tangled);
+		binary = load(open_built(&program));
+		count = binary_describe(binary, PROGRAM_TEXT, frames);
+		ck_assert_uint_eq(count, tangled ? 1 : 2);
+		ck_assert_uint_eq(frames[0].line, 7);
+		ck_assert_str_eq(frames[0].name, tangled ? "outer" : "inner");
+		ck_assert_str_eq(frames[count - 1].name, "outer");
+		binary_free(binary);
+	}
+}
+END_TEST
+
+/* In full, the names of this 3 MB file are 400 MB, and take 50 GB of reading to rank. */
+START_TEST(symbols_that_share_a_long_name_keep_to_their_share_of_memory)
+{
+	autofree char *name = xformat("%0500000d", 0);
+	struct source_frame frames[INLINE_DEPTH_MAX + 1];
+	struct program program = { 0 };
+	struct binary *binary;
+
+	memory_cap = 64 << 20;
+	program_symbols(&program, SHT_SYMTAB, name, 100000);
+	binary = load(open_built(&program));
+	ck_assert_uint_lt(binary_bytes(binary), memory_cap / 2);
+	memory_cap = UINT64_MAX;
+	binary_describe(binary, PROGRAM_TEXT, frames);
+	ck_assert_uint_eq(strlen(frames[0].name), 4096);
+	binary_free(binary);
+}
+END_TEST
+
+START_TEST(notes_that_overlap_are_weighed_together)
+{
+	autofree char *zeros = xcalloc(1, 1 << 20);
+
+	for (int count = 1; count <= 100; count += 99) {
+		struct program program = { 0 };
+		Elf64_Shdr note = *program_section(&program, ".note", SHT_NOTE, zeros, 1 << 20);
+		struct elf_file *file;
+
+		for (int i = 1; i < count; i++)
+			*program_section(&program, "", SHT_NOTE, NULL, 0) = note;
+		file = open_built(&program);
+		ck_assert_int_eq(!!file, count == 1);
+		elf_file_close(file);
+	}
+}
+END_TEST
+
+START_TEST(a_debug_link_is_a_name_and_not_a_path)
+{
+	static const char *const forms[] = { "%d", "./%d" };
+	int fd = memfd_create("debug", 0);
+	struct program debug = { 0 };
+	struct buffer image = { 0 };
+
+	program_symbols(&debug, SHT_SYMTAB, "main", 1);
+	program_finish(&debug, &image);
+	ck_assert_int_eq(write(fd, image.bytes, image.size), image.size);
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		struct {
+			char name[8];
+			u32 crc;
+		} link = { .crc = crc32(0, (u8 *)image.bytes, image.size) };
+		struct program program = { 0 };
+		struct elf_file *file, *found;
+
+		snprintf(link.name, sizeof(link.name), forms[i], fd);
+		program_section(&program, ".gnu_debuglink", SHT_PROGBITS, &link, sizeof(link));
+		file = open_built(&program);
+		found = locate_debug_file(&(struct file_search){ .path = "/proc/self/fd/a" }, file);
+		ck_assert_int_eq(!!found, i == 0);
+		elf_file_close(found);
+		elf_file_close(file);
+	}
+	buffer_free(&image);
+	close(fd);
+}
+END_TEST
+
 UNIT_SUITE(symbol, names_are_demangled_bare, a_name_that_doubles_at_each_step_stays_mangled,
 	   a_jit_map_is_followed_as_it_grows_or_is_rewritten,
 	   a_jit_map_that_another_could_have_planted_is_refused, only_regular_files_are_opened,
-	   a_file_cut_while_open_gives_nothing_and_one_cut_later_all, damaged_files_do_no_harm);
+	   a_file_cut_while_open_gives_nothing_and_one_cut_later_all, damaged_files_do_no_harm,
+	   a_jit_map_of_vast_lines_is_read_at_once, tangled_scopes_are_walked_once,
+	   symbols_that_share_a_long_name_keep_to_their_share_of_memory,
+	   notes_that_overlap_are_weighed_together, a_debug_link_is_a_name_and_not_a_path);

@@ -57,7 +57,7 @@ void batch_encode(const struct batch *batch, struct buffer *out)
 	size_t room, size;
 
 	if (!zstd)
-		abort();
+		memory_ran_out();
 	add_contents(&contents, batch);
 	buffer_text(out, MAGIC);
 	room = ZSTD_compressBound(contents.size);
@@ -66,13 +66,13 @@ void batch_encode(const struct batch *batch, struct buffer *out)
 	ZSTD_freeCCtx(zstd);
 	/* With room for the worst case, only memory can be lacking. */
 	if (ZSTD_isError(size))
-		abort();
+		memory_ran_out();
 	out->size += size;
 }
 
 static bool read_rows(struct batch *batch, enum batch_part part, struct cursor *cursor)
 {
-	for (u64 left = cursor_u64(cursor); left; left--) {
+	for (u64 i = 0, count = cursor_u64(cursor); i < count; i++) {
 		struct batch_row row = { .number = (s64)cursor_u64(cursor) };
 
 		row.service = cursor_string(cursor);
@@ -84,8 +84,16 @@ static bool read_rows(struct batch *batch, enum batch_part part, struct cursor *
 		if (cursor->overrun || !isfinite(row.weight))
 			return false;
 		batch_add(batch, part, &row);
+		/* Equal rows were summed before they were written. */
+		if (batch_row_count(batch, part) != i + 1)
+			return false;
 	}
 	return !cursor->overrun;
+}
+
+static bool is_label_set(const struct buffer *set)
+{
+	return !set->size || (set->bytes[0] == '\n' && set->bytes[set->size - 1] == '\n');
 }
 
 struct error *batch_decode(struct batch *batch, const void *bytes, size_t size)
@@ -108,6 +116,8 @@ struct error *batch_decode(struct batch *batch, const void *bytes, size_t size)
 	snprintf(batch->host, sizeof(batch->host), "%s", cursor_string(&cursor));
 	snprintf(batch->kernel, sizeof(batch->kernel), "%s", cursor_string(&cursor));
 	buffer_text(&batch->labels, cursor_string(&cursor));
+	if (!is_label_set(&batch->labels))
+		return error_new("the batch is damaged");
 	batch->start_ns = cursor_u64(&cursor);
 	batch->duration_ns = cursor_u64(&cursor);
 	batch->limit = SIZE_MAX / 2;

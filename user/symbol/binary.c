@@ -7,8 +7,8 @@
 
 #define PAGE_BYTES UINT64_C(4096)
 /* libdw reads all of a file's DWARF or none. */
-#define DWARF_FOR_LINES_MAX (UINT64_C(4) << 30)
-#define DWARF_FOR_RULES_MAX (UINT64_C(128) << 20)
+#define DWARF_FOR_LINES_MAX memory_share(UINT64_C(4) << 30, 2)
+#define DWARF_FOR_RULES_MAX memory_share(UINT64_C(128) << 20, 8)
 /* The dynamic loader starts with this much assembly that no table covers. */
 #define ENTRY_CODE_BYTES 80
 /* A 16-byte stub has pushed nothing before this offset; a lazy binding goes on from there. */
@@ -115,6 +115,7 @@ static bool attach_shared_dwarf(struct binary *binary, const struct file_search 
 	    dwelf_dwarf_gnu_debugaltlink(binary->shared_dwarf, &path, &bytes))
 		return false;
 	binary->bytes += elf_file_weigh(binary->shared, ".debug_");
+	elf_file_end_dwarf_strings(binary->shared);
 	dwarf_setalt(binary->dwarf, binary->shared_dwarf);
 	return true;
 }
@@ -142,11 +143,14 @@ static void read_dwarf(struct binary *binary, const struct file_search *search, 
 	binary->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	if (!binary->dwarf)
 		return;
+	dwarf_new_oom_handler(binary->dwarf, memory_ran_out);
 	binary->bytes += bytes;
 	if (is_x86_64(file))
 		binary->debug_frame = dwarf_getcfi(binary->dwarf);
-	if (with_lines && attach_shared_dwarf(binary, search))
+	if (with_lines && attach_shared_dwarf(binary, search)) {
+		elf_file_end_dwarf_strings(file);
 		binary->lines.dwarf = binary->dwarf;
+	}
 }
 
 static void read_eh_frame(struct binary *binary)

@@ -9,6 +9,7 @@
 
 /* libelf allocates for each section as it opens a file, and a sparse file can claim billions. */
 #define SECTIONS_MAX 0xff00
+#define NOTES_MAX (UINT64_C(64) << 20)
 
 struct build_id_text build_id_hex(const struct build_id *id)
 {
@@ -50,24 +51,26 @@ static bool has_plain_count(const void *start)
 	return wide->e_shnum < SECTIONS_MAX && (wide->e_shnum || !wide->e_shoff);
 }
 
-/* Of the parts that libelf reads whole to find a section or a build id. */
+/* Of the parts that libelf reads whole to find a section or a build id. Notes may overlap. */
 static bool has_sane_tables(Elf *elf)
 {
-	size_t count = 0;
+	size_t count = 0, names = 0;
 	GElf_Shdr section;
 	GElf_Phdr segment;
+	u64 notes = 0;
 
+	if (!elf_getshdrstrndx(elf, &names) && gelf_getshdr(elf_getscn(elf, names), &section) &&
+	    (section.sh_size > ELF_SECTION_MAX || section.sh_flags & SHF_COMPRESSED))
+		return false;
 	for (Elf_Scn *at = elf_nextscn(elf, NULL); at; at = elf_nextscn(elf, at))
-		if (gelf_getshdr(at, &section) && section.sh_size > ELF_SECTION_MAX &&
-		    (section.sh_type == SHT_NOTE || section.sh_type == SHT_STRTAB))
-			return false;
+		if (gelf_getshdr(at, &section) && section.sh_type == SHT_NOTE)
+			notes += min_of(section.sh_size, NOTES_MAX);
 	if (elf_getphdrnum(elf, &count) || count > SECTIONS_MAX)
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_NOTE &&
-		    segment.p_filesz > ELF_SECTION_MAX)
-			return false;
-	return true;
+		if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_NOTE)
+			notes += min_of(segment.p_filesz, NOTES_MAX);
+	return notes < NOTES_MAX;
 }
 
 static struct elf_file *identify(struct elf_file *file)
@@ -97,7 +100,8 @@ struct elf_file *elf_file_open(int fd)
 	file = xcalloc(1, sizeof(*file));
 	file->fd = fd;
 	elf_version(EV_CURRENT);
-	if (fstat(fd, &file->status) == 0 &&
+	/* What has no size may be in /proc, where a read can take something away. */
+	if (fstat(fd, &file->status) == 0 && file->status.st_size &&
 	    pread(fd, &header, sizeof(header), 0) == sizeof(header) && has_plain_count(&header))
 		file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	return identify(file);
@@ -208,6 +212,35 @@ u64 elf_file_weigh(const struct elf_file *file, const char *prefix)
 			bytes += min_of(packed.ch_size, most);
 	}
 	return bytes;
+}
+
+static bool holds_dwarf_strings(const char *name)
+{
+	static const char *const kinds[] = { "info", "types", "str", "line_str" };
+	const char *kind = strstr(name, "debug_");
+
+	for (size_t i = 0; kind && i < ARRAY_SIZE(kinds); i++) {
+		const char *rest = kind + strlen("debug_");
+		size_t length = strcspn(rest, ".");
+
+		if (!strncmp(rest, kinds[i], length) && !kinds[i][length])
+			return true;
+	}
+	return false;
+}
+
+void elf_file_end_dwarf_strings(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = elf_nextscn(file->elf, NULL); at; at = elf_nextscn(file->elf, at)) {
+		Elf_Data *data = holds_dwarf_strings(section_name(file->elf, at, &header)) ?
+					 elf_getdata(at, NULL) :
+					 NULL;
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
 }
 
 bool elf_file_symbols(const struct elf_file *file, u32 type, struct elf_symbols *symbols)

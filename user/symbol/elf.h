@@ -9,7 +9,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "base/compiler.h"
+#include "base/memory.h"
 
 #define BUILD_ID_MAX 32
 
@@ -53,8 +53,14 @@ bool elf_file_has(const struct elf_file *file, const char *prefix);
 /* The bytes that its sections whose names start with @prefix take, once uncompressed. */
 u64 elf_file_weigh(const struct elf_file *file, const char *prefix);
 
-/* No table is read that is larger than this. */
-#define ELF_SECTION_MAX (UINT64_C(512) << 20)
+/*
+ * libdw gives out strings that run to the end of their section and have no NUL. Once it has
+ * unpacked the sections, this ends each with one.
+ */
+void elf_file_end_dwarf_strings(const struct elf_file *file);
+
+/* No table is read that is larger than this: a traced process must not use up our memory. */
+#define ELF_SECTION_MAX memory_share(UINT64_C(512) << 20, 8)
 
 struct elf_symbols {
 	Elf_Data *entries;

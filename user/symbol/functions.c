@@ -6,11 +6,18 @@
 #include "base/cursor.h"
 #include "base/map.h"
 
-#define MINIDEBUGINFO_MAX ((size_t)128 << 20)
+#define MINIDEBUGINFO_MAX memory_share((size_t)128 << 20, 8)
+#define XZ_MEMORY_MAX ((size_t)128 << 20)
 #define NAME_BYTES_MAX 4096
-#define ALL_NAMES_MAX ((size_t)512 << 20)
+#define TABLE_MAX memory_share((size_t)512 << 20, 8)
 /* How far back to look for a function that encloses the ones nearer to an address. */
 #define NESTING_MAX 8
+
+static bool is_full(const struct function_table *table)
+{
+	return table->names.size + table->extents.count * vec_item_size(&table->extents) >
+	       TABLE_MAX;
+}
 
 static void add(struct function_table *table, struct function_extent extent, const char *name,
 		const char *suffix)
@@ -19,7 +26,7 @@ static void add(struct function_table *table, struct function_extent extent, con
 	size_t length = strnlen(name, NAME_BYTES_MAX);
 	const char *version = memchr(name, '@', length);
 
-	if (table->names.size > ALL_NAMES_MAX || version == name)
+	if (is_full(table) || version == name)
 		return;
 	extent.name = (u32)table->names.size;
 	buffer_add(&table->names, name, version ? (size_t)(version - name) : length);
@@ -30,13 +37,18 @@ static void add(struct function_table *table, struct function_extent extent, con
 /* The name that a programmer would have called: write, and not __GI___libc_write. */
 static u16 rank_of(const GElf_Sym *symbol, const char *name)
 {
-	const char *version = strchrnul(name, '@');
-	bool obsolete = *version && version[1] != '@';
-	size_t underscores = strspn(name, "_"), length = (size_t)(version - name);
+	size_t length = strnlen(name, NAME_BYTES_MAX), underscores = 0;
+	const char *version = memchr(name, '@', length);
+	bool obsolete = version && version[1] != '@';
+
+	if (version)
+		length = (size_t)(version - name);
+	while (underscores < 3 && name[underscores] == '_')
+		underscores++;
 
 	return (u16)((symbol->st_size != 0) << 14 | !obsolete << 13 |
-		     (GELF_ST_BIND(symbol->st_info) != STB_LOCAL) << 12 |
-		     (3 - min_of(underscores, 3)) << 10 | (1023 - min_of(length, 1023)));
+		     (GELF_ST_BIND(symbol->st_info) != STB_LOCAL) << 12 | (3 - underscores) << 10 |
+		     (1023 - min_of(length, 1023)));
 }
 
 /* For functions written in assembly with no .size: what is left of their section. */
@@ -57,7 +69,7 @@ bool function_table_add_symbols(struct function_table *table, const struct elf_f
 
 	if (!elf_file_symbols(file, type, &symbols))
 		return false;
-	for (size_t i = 0; i < symbols.count; i++) {
+	for (size_t i = 0; i < symbols.count && !is_full(table); i++) {
 		GElf_Sym symbol;
 		const char *name = elf_symbol_at(&symbols, i, &symbol);
 		int kind;
@@ -87,7 +99,7 @@ bool function_table_add_symbols(struct function_table *table, const struct elf_f
 static struct elf_file *unpack(const Elf_Data *packed)
 {
 	lzma_stream stream = LZMA_STREAM_INIT;
-	lzma_ret result = lzma_stream_decoder(&stream, MINIDEBUGINFO_MAX, 0);
+	lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_MAX, 0);
 	struct buffer image = { 0 };
 
 	stream.next_in = packed->d_buf;

@@ -16,8 +16,12 @@
 #define CODE_BYTES_MAX (UINT64_C(64) << 20)
 /* Of a longer file only the end is read: that is where the code still in use is. */
 #define FILE_BYTES_MAX ((off_t)64 << 20)
-#define MEMORY_MAX ((size_t)128 << 20)
+#define MEMORY_MAX memory_share((size_t)128 << 20, 8)
 #define PAGE_SHIFT 14
+/* A line costs a step for each page that it covers. Beyond the first few, they must be earned. */
+#define PAGES_FREE 65536
+#define PAGES_A_LINE 4
+#define SEARCH_MAX 65536
 /* File times are coarse. */
 #define CLOCK_SLACK_S 1
 
@@ -34,6 +38,7 @@ struct jit_map {
 	struct map pages;
 	struct arena arena;
 	size_t bytes;
+	u64 pages_left;
 
 	int fd; /* held, since a container's /tmp is out of reach once its process is gone */
 	struct stat status;
@@ -101,6 +106,7 @@ static int open_file(const struct jit_map *map)
 static void start_over(struct jit_map *map)
 {
 	map->read_to = 0;
+	map->pages_left = PAGES_FREE;
 	map->line_size = map->tail_size = 0;
 }
 
@@ -140,6 +146,10 @@ static void add_line(struct jit_map *map, char *line)
 	length = strcspn(name, "\r");
 	if (!length)
 		return;
+	map->pages_left += PAGES_A_LINE;
+	if (size >> PAGE_SHIFT > map->pages_left)
+		return;
+	map->pages_left -= size >> PAGE_SHIFT;
 	/* Dropping all is safe: what is older can only be stale or overruled. */
 	if (map->bytes > MEMORY_MAX)
 		forget(map);
@@ -210,9 +220,10 @@ const char *jit_map_find(const struct jit_map *map, u64 address)
 {
 	const struct range *range = map_get(&map->pages, address >> PAGE_SHIFT);
 
-	while (range && address - range->start >= range->size)
-		range = range->older;
-	return range ? range->name : NULL;
+	for (int left = SEARCH_MAX; range && left; range = range->older, left--)
+		if (address - range->start < range->size)
+			return range->name;
+	return NULL;
 }
 
 bool jit_map_found(const struct jit_map *map)

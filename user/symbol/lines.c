@@ -47,6 +47,7 @@ static int holds(const void *key, const void *item)
 struct inlined_calls {
 	Dwarf_Die dies[INLINE_DEPTH_MAX]; /* outermost first */
 	size_t count;
+	Dwarf_Off reached;
 };
 
 static bool may_hold_functions(int tag)
@@ -66,6 +67,10 @@ static bool descend(Dwarf_Die *scope, u64 address, struct inlined_calls *calls, 
 	do {
 		int tag = dwarf_tag(&child);
 
+		/* A sibling that lies among the children would double the work at each level. */
+		if (dwarf_dieoffset(&child) <= calls->reached)
+			return false;
+		calls->reached = dwarf_dieoffset(&child);
 		if (may_hold_functions(tag)) {
 			if (descend(&child, address, calls, depth + 1))
 				return true;

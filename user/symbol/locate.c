@@ -248,6 +248,9 @@ struct elf_file *locate_debug_file(const struct file_search *search, const struc
 	hunt.build_id = program ? program->build_id : search->build_id;
 	if (program && elf_file_data(program, ".gnu_debuglink"))
 		hunt.link = dwelf_elf_gnu_debuglink(program->elf, &hunt.link_crc);
+	/* It is a file's name, and not a way to have any path opened. */
+	if (hunt.link && strchr(hunt.link, '/'))
+		hunt.link = NULL;
 	if (!hunt.link && !hunt.build_id.size)
 		return NULL;
 	attempt_dirs(&hunt, ".debug", "debuginfo");
