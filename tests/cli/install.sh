@@ -44,7 +44,7 @@ render "$prefix/share/man/man1/canopy-read.1" | tr -d ' \n' >page
 verbs=$("$reader" --help | sed -n 's/^  \([a-z]*\) .*/\1/p' | sort | xargs)
 for verb in $verbs; do
 	"$reader" "$verb" --help
-done | grep -vE '^Options:|^ +(--strict|-h, --help) ' | sed 's/^Usage://' | tr -d ' ' | sort -u >lines
+done | grep -vE '^Options:|^ +(--strict|--max-memory SIZE|-h, --help) ' | sed 's/^Usage://' | tr -d ' ' | sort -u >lines
 assert_ge "$(wc -l <lines)" 100 "lines of help"
 page=$(<page)
 while read -r line; do
