@@ -17,7 +17,7 @@ events='-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit'
 cd /tmp
 
 # perf follows only the load: on the whole host it feeds on its own writes, and never rests.
-# trial TOOL CALLS_A_SECOND: true if it reports no loss, and then its file is the best so far.
+# trial TOOL CALLS_A_SECOND: true if it reports no loss. The fastest such file is kept.
 trial() {
 	local calls=$(($2 * ms / 1000)) load verdict=whole
 
@@ -30,7 +30,8 @@ trial() {
 	read -r achieved cost < <(grep -Ex '[0-9]+ [0-9]+' said)
 	if grep -Eqi '\b[1-9][0-9]* (events )?lost|lost [1-9]|(overrun|dropped events): [1-9]' said; then
 		verdict=lossy
-	else
+	elif ((achieved > best)); then
+		best=$achieved
 		mv file "$1.best"
 		echo "$((2 * achieved)) $calls $((cost / 2))" >"$SHARE/$1.result"
 	fi
@@ -41,13 +42,13 @@ trial() {
 
 # The rate doubles until the CPU is full or events are lost. Then the last step is halved.
 search() {
-	local good=0 rate=250000 bad step
+	local best=0 good=0 rate=250000 bad step
 
 	while trial "$1" $rate; do
 		((achieved > rate * 9 / 10)) || return 0
 		good=$rate rate=$((2 * rate))
 	done
-	bad=$((achieved < rate ? achieved * 5 / 4 : rate))
+	bad=$rate
 	for step in 1 2 3; do
 		rate=$(((good + bad) / 2))
 		if trial "$1" $rate; then good=$rate; else bad=$rate; fi
