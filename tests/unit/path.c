@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Paths through threads, CPUs and disks. */
+#include <signal.h>
+
 #include "scene.h"
 #include "unit.h"
 
@@ -135,6 +137,28 @@ START_TEST(a_child_goes_back_to_its_parent)
 	scene_play(s, NULL);
 	assert_path(API, 10, 60, "15 running api/1, 35 running sh/9 via child");
 	assert_path(9, 10, 30, "10 running api/1 via fork, 10 running sh/9");
+}
+END_TEST
+
+/* The parent's first wait ends with another job. The second time, the child is killed. */
+START_TEST(a_child_that_finishes_last_was_awaited_since_its_fork)
+{
+	for (int status = 0; status <= SIGKILL; status += SIGKILL) {
+		struct scene *s = begin();
+
+		PLANT_ENTRY(s->builder, 20 * MS, 0, task, 9, 9, 20 * MS, .comm = "ld");
+		STAGE(s, 20, API, sched_process_fork, fork, API, 9);
+		STAGE(s, 20, 0, sched_switch, switch, .next_tid = 9);
+		scene_wait(s, API, 25, 50, CALL_WAIT4, BY(OTHER));
+		STAGE(s, 59, 0, sched_process_exit, exit, 9, status);
+		scene_wait(s, API, 51, 60, CALL_WAIT4, 0, (struct canopy_waking){ .waker_tid = 9 });
+		scene_play(s, NULL);
+		assert_path(
+			API, 10, 60,
+			status ?
+				"15 running api/1, 25 running other/3 via child, 1 running api/1, 9 running ld/9 via child" :
+				"10 running api/1, 40 running ld/9 via child");
+	}
 }
 END_TEST
 
@@ -302,8 +326,9 @@ END_TEST
 UNIT_SUITE(path, a_wait_is_replaced_by_what_the_waker_did, an_idle_waker_is_not_blamed_for_its_past,
 	   time_outs_that_are_retried_are_one_wait, a_runnable_thread_is_behind_whoever_has_its_cpu,
 	   ksoftirqds_waker_is_a_bystander, a_gap_is_unknown, a_child_goes_back_to_its_parent,
-	   a_chain_of_wakers_has_no_limit, a_queue_is_blamed_on_who_filled_it,
-	   a_wait_for_a_tag_is_not_the_wakers_io, company_in_a_device_is_blamed_only_if_it_slows,
+	   a_child_that_finishes_last_was_awaited_since_its_fork, a_chain_of_wakers_has_no_limit,
+	   a_queue_is_blamed_on_who_filled_it, a_wait_for_a_tag_is_not_the_wakers_io,
+	   company_in_a_device_is_blamed_only_if_it_slows,
 	   a_stacked_device_that_completes_in_a_worker_is_no_timer,
 	   a_worker_answers_only_for_the_time_after_the_io, io_that_never_ends_is_still_named,
 	   times_are_by_state_and_call);

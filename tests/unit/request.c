@@ -317,6 +317,38 @@ START_TEST(a_digest_sums_many_processes_by_program)
 	vec_free(&digest.lines);
 }
 
+/* Seven tenths of the line are under scan(), in leaves that all differ, and the rest are not. */
+START_TEST(a_line_with_no_one_stack_shows_the_shared_callers)
+{
+	static const char *const leaves[] = { "a", "b", "c", "d", "e", "f", "g", "h", "i", "j" };
+	static const char where[] = "db/1", scan[] = "scan", reply[] = "reply", root[] = "main";
+	autofree struct segment_stack *shared = NULL;
+	struct span span = { .name = "" };
+	struct segments path = { 0 };
+	struct digest digest = { 0 };
+	struct arena arena = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
+		const char *frames[] = { leaves[i], i % 4 ? scan : reply, root };
+		struct segment_stack *stack = arena_alloc(&arena, sizeof(*stack) + sizeof(frames));
+
+		*stack = (struct segment_stack){ ARRAY_SIZE(frames), 1 };
+		memcpy(stack->frames, frames, sizeof(frames));
+		vec_push(&path, (struct segment){ 10, CAUSE_RUNNING, where, .start_ns = 10 * i,
+						  .span = &span, .stack = stack });
+	}
+	request_digest(&path, &digest);
+	ck_assert_ptr_null(digest.lines.items[0].segment.stack);
+	shared = digest_shared_callers(&path, digest.lines.items);
+	ck_assert_uint_eq(shared->depth, 2);
+	ck_assert_uint_eq(shared->kernel_depth, 0);
+	ck_assert_str_eq(shared->frames[0], "scan");
+	vec_free(&path);
+	vec_free(&digest.lines);
+	arena_free(&arena);
+}
+END_TEST
+
 static const char *attribute(json_t *span, const char *key)
 {
 	json_t *item;
@@ -364,4 +396,6 @@ UNIT_SUITE(request, a_queue_wait_names_the_request_ahead,
 	   missing_events_are_repaired_and_counted, an_end_that_may_have_been_lost_invents_no_delay,
 	   the_tracker_knows_each_threads_span_and_labels, ids_leave_names,
 	   outliers_do_not_widen_the_range, a_digest_sums_turns_and_loses_nothing,
-	   a_digest_sums_many_processes_by_program, otlp_carries_the_breakdown_on_the_wall_clock);
+	   a_digest_sums_many_processes_by_program,
+	   a_line_with_no_one_stack_shows_the_shared_callers,
+	   otlp_carries_the_breakdown_on_the_wall_clock);

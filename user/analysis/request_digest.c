@@ -203,3 +203,75 @@ void request_digest(const struct segments *path, struct digest *digest)
 	vec_for_each(line, &digest->lines)
 		count_votes(line);
 }
+
+struct pieces {
+	const struct segment **items;
+	size_t count;
+	size_t room;
+};
+
+static const char *frame_from_root(const struct segment *segment, u32 level)
+{
+	const struct segment_stack *stack = segment->stack;
+
+	return level < stack->depth ? stack->frames[stack->depth - 1 - level] : NULL;
+}
+
+/* Keeps the pieces that have the majority's frame at @level, and gives their time. */
+static u64 keep_majority(struct pieces *pieces, u32 level)
+{
+	const char *leader = NULL;
+	u64 lead_ns = 0, kept_ns = 0;
+	size_t kept = 0;
+
+	vec_for_each(piece, pieces) {
+		const char *frame = frame_from_root(*piece, level);
+		u64 ns = (*piece)->duration_ns;
+
+		if (frame != leader && ns > lead_ns) {
+			leader = frame;
+			lead_ns = ns - lead_ns;
+		} else {
+			lead_ns = frame == leader ? lead_ns + ns : lead_ns - ns;
+		}
+	}
+	vec_for_each(piece, pieces) {
+		if (!leader || frame_from_root(*piece, level) != leader)
+			continue;
+		kept_ns += (*piece)->duration_ns;
+		pieces->items[kept++] = *piece;
+	}
+	pieces->count = kept;
+	return kept_ns;
+}
+
+struct segment_stack *digest_shared_callers(const struct segments *path,
+					    const struct digest_line *line)
+{
+	const struct segment_stack *example = NULL;
+	struct pieces pieces = { 0 };
+	struct segment_stack *shared;
+	u32 depth = 0, leaves;
+	u64 whole_ns = 0;
+
+	vec_for_each(segment, path) {
+		if (segment->cause != line->segment.cause ||
+		    segment->where != line->segment.where ||
+		    segment->start_ns < line->segment.start_ns || segment->start_ns >= line->end_ns)
+			continue;
+		whole_ns += segment->duration_ns;
+		if (segment->stack)
+			vec_push(&pieces, segment);
+	}
+	for (; keep_majority(&pieces, depth) > whole_ns / 2; depth++)
+		example = pieces.items[0]->stack;
+	vec_free(&pieces);
+	if (!example)
+		return NULL;
+	leaves = example->depth - depth;
+	shared = xmalloc(sizeof(*shared) + depth * sizeof(const char *));
+	shared->depth = depth;
+	shared->kernel_depth = example->kernel_depth - min_of(example->kernel_depth, leaves);
+	memcpy(shared->frames, example->frames + leaves, depth * sizeof(const char *));
+	return shared;
+}

@@ -40,6 +40,13 @@ struct digest {
 
 void request_digest(const struct segments *path, struct digest *digest);
 
+/*
+ * For a line that has no one stack: the callers that most of its time had in common, or NULL.
+ * The caller frees it.
+ */
+struct segment_stack *digest_shared_callers(const struct segments *path,
+					    const struct digest_line *line);
+
 /* The length of "cc1" in "cc1/4410"; of any other place, its whole length. */
 size_t place_program_length(const char *where);
 

@@ -17,7 +17,8 @@
 #define LABELS_SHOWN 6
 #define CALLS_SHOWN 3
 #define FEWEST_PLACES 3 /* that are worth summing */
-#define PLACES_SHOWN 8
+#define SUMS_SHOWN 12
+#define LEAST_SUM_PART 200
 #define DEEPEST_INDENT 12
 
 struct writer {
@@ -159,7 +160,8 @@ static bool is_plumbing(const char *frame)
 	return false;
 }
 
-static void write_stack(struct writer *writer, const struct segment_stack *stack, size_t indent)
+static void write_stack(struct writer *writer, const char *word, const struct segment_stack *stack,
+			size_t indent)
 {
 	bool whole = writer->style->whole_stacks, skipped = false;
 	unsigned int left[] = { USER_FRAMES, KERNEL_FRAMES };
@@ -174,7 +176,7 @@ static void write_stack(struct writer *writer, const struct segment_stack *stack
 			continue;
 		}
 		left[kernel]--;
-		buffer_text(&writer->raw, !writer->raw.size ? "at " : skipped ? " < ... " : " < ");
+		buffer_text(&writer->raw, !writer->raw.size ? word : skipped ? " < ... " : " < ");
 		buffer_text(&writer->raw, stack->frames[i]);
 		skipped = false;
 	}
@@ -182,7 +184,8 @@ static void write_stack(struct writer *writer, const struct segment_stack *stack
 		page_paragraph(&writer->page, PAGE_DIM, take_text(writer), indent);
 }
 
-static void write_line(struct writer *writer, const struct digest_line *line)
+static void write_line(struct writer *writer, const struct segments *path,
+		       const struct digest_line *line)
 {
 	const struct segment *segment = &line->segment;
 	bool notable = segment->duration_ns >= request_duration(writer->request) / NOTABLE_PART;
@@ -202,8 +205,16 @@ static void write_line(struct writer *writer, const struct digest_line *line)
 	add_story(writer, line);
 	page_put(&writer->page, NULL, take_text(writer));
 	page_end_line(&writer->page);
-	if (segment->stack && (notable || writer->style->whole_stacks))
-		write_stack(writer, segment->stack, indent + 2);
+	if (!notable && !writer->style->whole_stacks)
+		return;
+	if (segment->stack) {
+		write_stack(writer, "at ", segment->stack, indent + 2);
+	} else if (!writer->style->every_segment && !line->scattered) {
+		autofree struct segment_stack *shared = digest_shared_callers(path, line);
+
+		if (shared)
+			write_stack(writer, "within ", shared, indent + 2);
+	}
 }
 
 static void write_lines(struct writer *writer, const struct segments *path)
@@ -219,7 +230,7 @@ static void write_lines(struct writer *writer, const struct segments *path)
 		writer->cause_width =
 			max_of(writer->cause_width, strlen(cause_names[line->segment.cause]));
 	vec_for_each(line, &digest.lines)
-		write_line(writer, line);
+		write_line(writer, path, line);
 	if (digest.rest_pieces) {
 		add_time(writer, 2 * writer->width + 4, digest.rest_ns);
 		buffer_format(&writer->raw, "  in %" PRIu64 " shorter piece%s (see --all)",
@@ -230,74 +241,81 @@ static void write_lines(struct writer *writer, const struct segments *path)
 	vec_free(&digest.lines);
 }
 
-static void write_totals(struct writer *writer, const struct segments *path)
-{
-	double whole = (double)request_duration(writer->request);
-	u64 ns[CAUSES] = { 0 };
-	unsigned int count = 0;
-
-	vec_for_each(segment, path) {
-		count += !ns[segment->cause];
-		ns[segment->cause] += segment->duration_ns;
-	}
-	for (unsigned int i = 0; count > 1 && i < count; i++) {
-		enum cause most = 0;
-
-		for (enum cause cause = 0; cause < CAUSES; cause++)
-			most = ns[cause] > ns[most] ? cause : most;
-		if ((double)ns[most] < whole / 200)
-			break;
-		buffer_format(&writer->raw, "%s%s ", i ? ", " : "in all: ", cause_names[most]);
-		add_time(writer, 0, ns[most]);
-		buffer_format(&writer->raw, " (%.0f%%)", 100 * (double)ns[most] / whole);
-		ns[most] = 0;
-	}
-	if (writer->raw.size)
-		page_paragraph(&writer->page, NULL, take_text(writer), 2);
-}
-
-struct place_sum {
+struct sum {
 	const char *name;
-	size_t length;
 	u64 ns;
 };
 
 static int largest_first(const void *left, const void *right)
 {
-	const struct place_sum *a = left, *b = right;
+	const struct sum *a = left, *b = right;
 
 	return compare_of(b->ns, a->ns) ?: strcmp(a->name, b->name);
+}
+
+/* Sorts @sums. A line breaks only between two of them. */
+static void write_sums(struct writer *writer, const char *title, struct sum *sums, size_t count)
+{
+	double whole = (double)request_duration(writer->request);
+	struct page *page = &writer->page;
+	size_t shown = 0, indent;
+
+	qsort(sums, count, sizeof(*sums), largest_first);
+	while (shown < min_of(count, SUMS_SHOWN) &&
+	       (double)sums[shown].ns >= whole / LEAST_SUM_PART)
+		shown++;
+	if (!shown)
+		return;
+	page_put(page, NULL, title);
+	indent = page->at;
+	for (size_t i = 0; i < shown; i++) {
+		const char *text;
+
+		buffer_format(&writer->raw, " %s ", sums[i].name);
+		add_time(writer, 0, sums[i].ns);
+		buffer_format(&writer->raw, " (%.0f%%)%s", 100 * (double)sums[i].ns / whole,
+			      i + 1 < shown ? "," : "");
+		text = take_text(writer);
+		if (i && page->at + text_width(text) > page->width) {
+			page_end_line(page);
+			page_move(page, indent);
+		}
+		page_put(page, NULL, text);
+	}
+	page_end_line(page);
+}
+
+static void write_causes(struct writer *writer, const struct segments *path)
+{
+	struct sum sums[CAUSES] = { 0 };
+	unsigned int count = 0;
+
+	for (enum cause cause = 0; cause < CAUSES; cause++)
+		sums[cause].name = cause_names[cause];
+	vec_for_each(segment, path) {
+		count += !sums[segment->cause].ns;
+		sums[segment->cause].ns += segment->duration_ns;
+	}
+	if (count > 1)
+		write_sums(writer, "  in all:", sums, CAUSES);
 }
 
 /* A build's time is spread over many lines, and this says which programs had it. */
 static void write_places(struct writer *writer, const struct segments *path)
 {
-	double whole = (double)request_duration(writer->request);
-	VEC(struct place_sum) sums = { 0 };
+	VEC(struct sum) sums = { 0 };
 	struct intern names = { 0 };
 
 	vec_for_each(segment, path) {
-		size_t length = place_program_length(segment->where);
-		u32 id = intern_add(&names, segment->where, length)->id;
+		const struct interned *name =
+			intern_add(&names, segment->where, place_program_length(segment->where));
 
-		if (id == sums.count)
-			vec_push(&sums, { segment->where, length });
-		sums.items[id].ns += segment->duration_ns;
+		if (name->id == sums.count)
+			vec_push(&sums, { name->bytes });
+		sums.items[name->id].ns += segment->duration_ns;
 	}
-	vec_sort(&sums, largest_first);
-	for (size_t i = 0; sums.count >= FEWEST_PLACES && i < min_of(sums.count, PLACES_SHOWN);
-	     i++) {
-		const struct place_sum *sum = &sums.items[i];
-
-		if ((double)sum->ns < whole / 200)
-			break;
-		buffer_format(&writer->raw, "%s%.*s ", i ? ", " : "where: ", (int)sum->length,
-			      sum->name);
-		add_time(writer, 0, sum->ns);
-		buffer_format(&writer->raw, " (%.0f%%)", 100 * (double)sum->ns / whole);
-	}
-	if (writer->raw.size)
-		page_paragraph(&writer->page, NULL, take_text(writer), 2);
+	if (sums.count >= FEWEST_PLACES)
+		write_sums(writer, "  where: ", sums.items, sums.count);
 	vec_free(&sums);
 	intern_free(&names);
 }
@@ -370,7 +388,7 @@ void explain_write_text(struct sink *out, const struct request_set *set,
 	choose_unit(&writer);
 	write_heading(&writer);
 	write_lines(&writer, path);
-	write_totals(&writer, path);
+	write_causes(&writer, path);
 	write_places(&writer, path);
 	if (style->spans)
 		write_spans(&writer, path);

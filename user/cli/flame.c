@@ -96,7 +96,7 @@ static const struct verb flame = {
 		"Several are merged. With no output named, the top functions are listed.\n"
 		"\n"
 		"  sudo canopy-read flame -o make.html -- make\n"
-		"  canopy-read flame app.canopy --off-cpu --wakers --comm nginx -o waits.svg\n"
+		"  canopy-read flame app.canopy --off-cpu --wakers -o waits.svg\n"
 		"  perf script | canopy-read flame - --merge-names --folded\n",
 	.options = { profile_output_options, flame_options, profile_options, show_options,
 		     time_options, task_options, capture_options, stack_options, source_options },

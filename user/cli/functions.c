@@ -48,7 +48,7 @@ static const struct verb functions_verb = {
 		"--by takes function (the default), or thread, process, comm, cgroup or cpu\n"
 		"for a row for each function of each.\n"
 		"\n"
-		"  sudo canopy-read functions -f vfs_fsync_range --duration 10s --over 50ms\n"
+		"  sudo canopy-read functions -f vfs_fsync_range --over 50ms --duration 10s\n"
 		"  sudo canopy-read record --events sched,kprobe:vfs_read -o run.canopy -- make\n"
 		"  canopy-read functions run.canopy --by comm\n",
 	SUMMARY_VERB(options),

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Keeps what the thread model reports, and finds it again. */
+#include <sys/wait.h>
+
 #include "model/path/connection.h"
 #include "trace/meaning.h"
 
@@ -321,12 +323,23 @@ static void note_bulk_gap(struct history *host, u64 start_ns, u64 end_ns)
 		vec_push(&host->bulk_gaps, { start_ns, end_ns });
 }
 
+static void note_exit(struct history *host, const struct event *event)
+{
+	struct track *track = history_sight(host, event->exit->tid, event->ts_ns);
+
+	if (track && WIFEXITED(event->exit->status))
+		track->finished_ns = event->ts_ns;
+}
+
 void history_feed(struct history *host, const struct event *event)
 {
 	thread_model_feed(host->threads, event);
 	switch (event->id) {
 	case CANOPY_EVENT_sched_switch:
 		host->cpus[event->cpu].done_io = NO_IO;
+		break;
+	case CANOPY_EVENT_sched_process_exit:
+		note_exit(host, event);
 		break;
 	case CANOPY_EVENT_block_bio_queue ... CANOPY_EVENT_block_rq_complete:
 		disks_feed(host, event);

@@ -81,6 +81,7 @@ enum track_role {
 struct track {
 	VEC(struct stretch) stretches;
 	u64 end_ns;
+	u64 finished_ns; /* when it began to exit, unless a signal killed it; or 0 */
 	size_t hint;
 	size_t step; /* its place in the walk under way, from 1; else 0 */
 	u32 tid;

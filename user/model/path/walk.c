@@ -201,6 +201,23 @@ static void explain_dead_end(struct walk *walk, const struct step *step, const s
 	walk_emit(walk, step, wait->start_ns, segment);
 }
 
+/*
+ * A child process that ends a wait by finishing was awaited since its fork: its
+ * siblings that ended sooner, as in a parallel build, delayed nothing.
+ */
+static s64 awaited_since(struct walk *walk, const struct step *step, const struct stretch *wait,
+			 const struct track *waker)
+{
+	const struct stretch *birth = waker->stretches.items;
+	s64 since_ns = walk_first_try(walk, step, wait);
+
+	if (!waker->finished_ns || waker->finished_ns > stretch_end(step->track, wait) ||
+	    waker->pid == step->track->pid || !birth || !stretch_waits(birth) ||
+	    birth->kind != WAKE_FORK || history_serial(step->host, birth->link) != step->track)
+		return since_ns;
+	return min_of(since_ns, (s64)birth->start_ns);
+}
+
 static void explain_wait(struct walk *walk, struct step step, const struct stretch *wait)
 {
 	struct track *waker;
@@ -221,7 +238,7 @@ static void explain_wait(struct walk *walk, struct step step, const struct stret
 		walk_socket(walk, step, wait);
 	} else if (wait->kind == WAKE_THREAD && step.track->role != TRACK_SOFTIRQ &&
 		   (waker = history_serial(step.host, wait->link))) {
-		step_raise_floor(&step, walk_first_try(walk, &step, wait));
+		step_raise_floor(&step, awaited_since(walk, &step, wait, waker));
 		walk_follow(walk, &step, waker, via_of_wait(walk->paths, wait, step.stack, waker));
 	} else {
 		explain_dead_end(walk, &step, wait);
