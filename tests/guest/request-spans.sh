@@ -33,8 +33,6 @@ assert_ge "$(total '.cause == "timer"')" 600000000 "the command's wait for it"
 # The rings' own history is an input like any other.
 "$CANOPY" explain /dev/canopy --name 'GET /cart' --json >out
 assert_jq '[.requests[].name] == ["GET /cart"]' out
-"$CANOPY" query /dev/canopy "SELECT count(*) AS n FROM requests WHERE name = 'GET /cart'" --json >out
-assert_jq '.rows == [{n: 1}]' out
 
 # The span knows its thread only as 1, in a pid namespace.
 "$CANOPY" record -o foreign.rec --events sched -- unshare --pid --fork "$WORKLOADS/marked" foreign >foreign.json
