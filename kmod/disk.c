@@ -38,9 +38,16 @@ void canopy_disk_look_up(struct gendisk *disk)
 	raw_spin_unlock_irqrestore(&disk_lock, flags);
 }
 
-void canopy_inflight_overflowed(void)
+u64 *canopy_inflight_claim_slowly(u64 id)
 {
-	canopy_count(&inflight_table->overflowed);
+	u64 *owner;
+
+	do {
+		owner = canopy_inflight_search(canopy_inflight_bucket(id), 0);
+	} while (owner && cmpxchg64(owner, 0, id));
+	if (!owner)
+		canopy_count(&inflight_table->overflowed);
+	return owner;
 }
 
 static void forget_recent_disks(void)

@@ -58,7 +58,7 @@ extern const struct canopy_device_entry *canopy_recent_disks[1 << CANOPY_RECENT_
 int canopy_disks_init(void);
 void canopy_disks_abandon(void);
 void canopy_disk_look_up(struct gendisk *disk);
-void canopy_inflight_overflowed(void);
+u64 *canopy_inflight_claim_slowly(u64 id);
 
 /* A disk's name is written once into zeroed memory, and two words of it tell disks apart. */
 static __always_inline bool canopy_disk_is(const struct canopy_device_entry *entry,
@@ -104,20 +104,20 @@ static __always_inline u64 *canopy_inflight_find(u64 id)
 
 static __always_inline struct canopy_inflight *canopy_inflight_slot(const u64 *owner)
 {
-	return &canopy_inflights[owner - canopy_inflight_ids];
+	/* In bytes, this is one scaled addition. */
+	return (void *)canopy_inflights +
+	       ((const void *)owner - (const void *)canopy_inflight_ids) *
+		       (sizeof(*canopy_inflights) / sizeof(*owner));
 }
 
 /* NULL, and counted, if the bucket is full. Readers see the slot once it is born. */
 static __always_inline u64 *canopy_inflight_claim(u64 id)
 {
-	u64 *owner;
+	u64 *owner = canopy_inflight_bucket(id);
 
-	do {
-		owner = canopy_inflight_search(canopy_inflight_bucket(id), 0);
-	} while (owner && unlikely(cmpxchg64(owner, 0, id)));
-	if (unlikely(!owner))
-		canopy_inflight_overflowed();
-	return owner;
+	if (likely(!READ_ONCE(*owner) && !cmpxchg64(owner, 0, id)))
+		return owner;
+	return canopy_inflight_claim_slowly(id);
 }
 
 static __always_inline void canopy_inflight_release(u64 *owner)

@@ -93,7 +93,7 @@ static __always_inline void record_open(enum canopy_event_id id, struct canopy_i
 	u64 time, born = 0;
 
 	/* One that is out and comes again without a requeue is new: its end went unseen. */
-	if (owner && (requeued || !canopy_inflight_slot(owner)->issued_at)) {
+	if (unlikely(owner) && (requeued || !canopy_inflight_slot(owner)->issued_at)) {
 		io->tid = canopy_inflight_slot(owner)->io.tid;
 		born = canopy_inflight_slot(owner)->entry.born;
 	} else {
@@ -163,7 +163,7 @@ static void on_merge(void *unused, PROTO_RQ)
 	record_end(CANOPY_EVENT_block_rq_merge, &io, disk, true);
 }
 
-static void on_complete(void *unused, PROTO_RQ_COMPLETE)
+static noinline void complete_slowly(void *unused, PROTO_RQ_COMPLETE)
 {
 	struct gendisk *disk = canopy_rq_disk(rq);
 	struct canopy_io io;
@@ -183,6 +183,31 @@ static void on_complete(void *unused, PROTO_RQ_COMPLETE)
 		io.flags |= (u32)canopy_rq_errno(status) << CANOPY_IO_ERROR;
 	canopy_cause_set(CANOPY_WAKE_DISK, io.device);
 	record_end(CANOPY_EVENT_block_rq_complete, &io, disk, last);
+}
+
+/* Nearly every request ends well, whole and as it was issued, so its slot has the record. */
+static void on_complete(void *unused, PROTO_RQ_COMPLETE)
+{
+	u64 *owner = canopy_inflight_find((unsigned long)rq);
+	const struct canopy_inflight *known;
+	struct canopy_slot slot;
+
+	if (unlikely(!owner || status || (rq->rq_flags & RQF_FLUSH_SEQ)))
+		return complete_slowly(unused, rq, status, bytes);
+	known = canopy_inflight_slot(owner);
+	if (unlikely(bytes != known->io.bytes || bytes != blk_rq_bytes(rq) ||
+		     known->io.sector != blk_rq_pos(rq)))
+		return complete_slowly(unused, rq, status, bytes);
+
+	preempt_disable_notrace();
+	if (unlikely(!canopy_try(CANOPY_RING_HISTORY, sizeof(known->io), &slot))) {
+		preempt_enable_notrace();
+		return complete_slowly(unused, rq, status, bytes);
+	}
+	*(struct canopy_io *)canopy_body(&slot) = known->io;
+	canopy_cause_set(CANOPY_WAKE_DISK, known->io.device);
+	canopy_inflight_release(owner);
+	canopy_commit(&slot, CANOPY_EVENT_block_rq_complete);
 }
 
 static noinline void stacked_bio_open(struct bio *bio, struct gendisk *disk)
