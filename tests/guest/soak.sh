@@ -25,12 +25,11 @@ least() {
 load_canopy events=$everything tasks=1024 mappings=4096 flows=256
 "$CANOPY" record -o /dev/null --events $everything --freq 19 &
 recorder=$!
-"$CANOPY" agent --state state --store history.db --every 20s --interval 30s &
+"$CANOPY" agent --state state --store history.db &
 agent=$!
-churn 5 disks networks processes
-churn 30 cpus
+churn 20 disks networks processes cpus
 for ((end = SECONDS + seconds; SECONDS < end; )); do
-	sleep 10
+	sleep 20
 	measure >>memory
 done
 kill -INT $recorder $agent

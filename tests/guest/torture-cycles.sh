@@ -10,20 +10,13 @@
 
 # From memory: reading it from the host each time would take longer than the rest.
 strip -g -o canopy.ko "$KO"
-KO=canopy.ko
 # Short grace periods leave a late probe the least time to get out.
 echo 1 >/sys/kernel/rcu_expedited
 defer sh -c 'echo 0 >/sys/kernel/rcu_expedited'
-"$WORKLOADS/steady" /dev/vda 50 100000000 >served &
+"$WORKLOADS/steady" /dev/vda 10 100000000 >served &
 server=$!
-churn 5 disks networks processes
-churn 20 cpus
-for ((cycle = 1; cycle <= ${CANOPY_CYCLES:-1000}; cycle++)); do
-	load_canopy events=$everything "${tiny[@]}"
-	mark "cycle $cycle"
-	unload_canopy
-	((cycle % 50)) || echo "$cycle cycles in $SECONDS s"
-done
+churn 20 disks networks processes cpus
+"$WORKLOADS/reload" canopy.ko "events=$everything ${tiny[*]}" "${CANOPY_CYCLES:-1000}"
 stop_churn
 kill $server
 wait $server

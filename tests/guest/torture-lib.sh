@@ -9,17 +9,20 @@ everything=default,irq,syscall,offcpu,socket,sample:page-faults,kprobe:vfs_read
 tiny=(buffer_kb=64 bulk_kb=256 mark_kb=64 tasks=64 mappings=64 flows=64)
 churners=() churned=()
 
-# churn PAUSE FUNCTION...: repeats each, with that pause, and counts its successes.
+# churn REST FUNCTION...: repeats each, and counts its successes. After each round it
+# rests that many times as long as the round took, so a slow kernel is not swamped.
 churn() {
-	local work
+	local work start
 
+	[[ -p alarm ]] || mkfifo alarm
 	for work in "${@:2}"; do
 		: >"$work.rounds"
 		(
 			trap - ERR
 			while [[ ! -e stop ]]; do
+				start=${EPOCHREALTIME/./}
 				"$work" >/dev/null 2>>"$work.errors" && echo >>"$work.rounds"
-				sleep "$1"
+				read -r -t $(((${EPOCHREALTIME/./} - start) * $1 / 1000000)).1 <>alarm || true
 			done
 		) &
 		churners+=($!) churned+=("$work")
@@ -27,9 +30,11 @@ churn() {
 }
 
 stop_churn() {
-	local work
+	local work alarm
 
 	touch stop
+	exec {alarm}<>alarm
+	printf '\n%.0s' "${churners[@]}" >&$alarm
 	wait "${churners[@]}"
 	for work in "${churned[@]}"; do
 		[[ -s $work.rounds ]] || fail "$work never worked: $(tail -n 3 "$work.errors")"

@@ -22,7 +22,7 @@ assert_eq "$(wc -l <samples)" "$(<$storm/taken)" "the number of samples"
 assert_ge "$(grep '"comm":"loop"' samples | grep -c 'filename_lookup.*do_syscall_64')" 10 "the stacks in stat()"
 
 "$CANOPY" arm --events $everything --stack-bytes 8192
-churn 0.1 disks networks processes
+churn 0 disks networks processes
 echo 500 >$storm/gap_us
 echo 15000 >$storm/storm_ms
 stop_churn

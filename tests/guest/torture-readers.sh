@@ -45,8 +45,8 @@ mark "for the orphan"
 wait_until 30 grep -qx found mapper
 wait_until 30 status_is '.readers <= 1'
 
-churn 0.1 stopped_and_killed streams arming
-churn 2 disks networks cpus
+churn 0 stopped_and_killed streams arming
+churn 4 disks networks cpus
 wait_until 400 have_all_run
 stop_churn
 [[ ! -e refused ]] || fail "arming failed: $(cat arming.errors)"
