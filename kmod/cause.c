@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* These probes run in the interrupt that they describe, and write no record. */
 #include <linux/interrupt.h>
-#include <net/sock.h>
 #include <trace/events/irq.h>
 #include <trace/events/timer.h>
 
@@ -9,23 +8,6 @@
 #include "sources.h"
 
 DEFINE_PER_CPU(struct canopy_causes, canopy_causes);
-
-/*
- * Nothing marks the end of the work on one packet of a batch, or on one timer.
- * But TCP holds the socket's lock for just that long. Sockets are freed by RCU,
- * and the pointer does not outlive the soft interrupt.
- */
-struct canopy_cause canopy_cause_get(void)
-{
-	const struct canopy_causes *causes = raw_cpu_ptr(&canopy_causes);
-
-	if (hardirq_count())
-		return causes->hard;
-	if (causes->socket && spin_is_locked((spinlock_t *)&causes->socket->sk_lock.slock))
-		return (struct canopy_cause){ CANOPY_WAKE_FLOW, causes->flow };
-	return causes->soft;
-}
-NOKPROBE_SYMBOL(canopy_cause_get);
 
 static void on_softirq(void *unused, unsigned int vec)
 {

@@ -9,10 +9,9 @@
 
 #include <linux/percpu.h>
 #include <linux/preempt.h>
+#include <net/sock.h>
 
 #include <canopy/events.h>
-
-struct sock;
 
 struct canopy_cause {
 	u32 kind; /* enum canopy_wake_cause */
@@ -50,7 +49,22 @@ static __always_inline void canopy_cause_set_flow(const struct sock *sk, u32 flo
 	}
 }
 
-/* In an interrupt. */
-struct canopy_cause canopy_cause_get(void);
+/*
+ * In an interrupt.
+ *
+ * Nothing marks the end of the work on one packet of a batch, or on one timer.
+ * But TCP holds the socket's lock for just that long. Sockets are freed by RCU,
+ * and the pointer does not outlive the soft interrupt.
+ */
+static __always_inline struct canopy_cause canopy_cause_get(void)
+{
+	const struct canopy_causes *causes = raw_cpu_ptr(&canopy_causes);
+
+	if (hardirq_count())
+		return causes->hard;
+	if (causes->socket && spin_is_locked((spinlock_t *)&causes->socket->sk_lock.slock))
+		return (struct canopy_cause){ CANOPY_WAKE_FLOW, causes->flow };
+	return causes->soft;
+}
 
 #endif

@@ -21,11 +21,6 @@ union switch_record {
 	u64 word;
 };
 
-union waking_record {
-	struct canopy_waking fields;
-	u64 words[2];
-};
-
 static __always_inline void note_blocked(struct canopy_activity *slot, u64 word, u64 time)
 {
 	WRITE_ONCE(slot->switch_word, word);
@@ -124,47 +119,53 @@ static noinline void note_waking_slowly(u32 tid, u64 word, u64 time)
 }
 NOKPROBE_SYMBOL(note_waking_slowly);
 
-static noinline void waking_slowly(struct task_struct *task)
+static noinline void waking_slowly(u32 tid, u64 word, u64 source)
 {
-	union waking_record record = { .fields = {
-					       .tid = task->pid,
-					       .prio = task->prio,
-					       .waker_tid = canopy_acting_tid(),
-					       .context = canopy_context(),
-				       } };
-	u64 time;
+	u64 words[] = { word, source };
 
-	if (!in_task()) {
-		struct canopy_cause cause = canopy_cause_get();
-
-		record.fields.cause = cause.kind;
-		record.fields.flow = cause.kind == CANOPY_WAKE_FLOW ? cause.source : 0;
-		record.fields.device = cause.kind == CANOPY_WAKE_DISK ? cause.source : 0;
-	}
-	time = record_words(CANOPY_EVENT_sched_waking, record.words, record.words[1] ? 2 : 1);
-	note_waking_slowly(task->pid, record.words[0], time);
+	note_waking_slowly(tid, word,
+			   record_words(CANOPY_EVENT_sched_waking, words, source ? 2 : 1));
 }
 NOKPROBE_SYMBOL(waking_slowly);
 
-static void on_waking(void *unused, struct task_struct *task)
+/* A struct canopy_waking from its parts: @waker is the first word's upper half. */
+static __always_inline void record_waking(const struct task_struct *task, u32 waker, u64 source)
 {
+	u32 tid = task->pid;
+	u64 word = (tid | (u32)task->prio << 22) | (u64)waker << 32;
 	struct canopy_activity *activity;
 	struct canopy_slot slot;
-	u32 tid;
-	u64 word;
 
-	if (!in_task() || unlikely(!canopy_try(CANOPY_RING_HISTORY, sizeof(word), &slot)))
-		return waking_slowly(task);
-	/* The first word of a struct canopy_waking; the second would be zero. */
-	tid = task->pid;
-	word = (tid | (u32)task->prio << 22) | (u64)(u32)current->pid << 32;
+	if (unlikely(!canopy_try(CANOPY_RING_HISTORY, source ? 2 * sizeof(word) : sizeof(word),
+				 &slot)))
+		return waking_slowly(tid, word, source);
 	slot.header[1] = word;
+	if (source)
+		slot.header[2] = source;
 	canopy_ring_commit(&slot, CANOPY_EVENT_sched_waking);
 
 	activity = canopy_activity_guess(tid);
 	if (unlikely(activity->tid != tid))
 		return note_waking_slowly(tid, word, slot.time);
 	note_woken(activity, word, slot.time);
+}
+
+static noinline void waking_in_interrupt(const struct task_struct *task)
+{
+	struct canopy_cause cause = canopy_cause_get();
+	u64 source = cause.kind == CANOPY_WAKE_FLOW ? cause.source :
+		     cause.kind == CANOPY_WAKE_DISK ? (u64)cause.source << 32 :
+						      0;
+
+	record_waking(task, canopy_context() << 22 | cause.kind << 24, source);
+}
+NOKPROBE_SYMBOL(waking_in_interrupt);
+
+static void on_waking(void *unused, struct task_struct *task)
+{
+	if (!in_task())
+		return waking_in_interrupt(task);
+	record_waking(task, current->pid, 0);
 }
 NOKPROBE_SYMBOL(on_waking);
 
@@ -178,11 +179,9 @@ static void on_migrate(void *unused, struct task_struct *task, int to)
 /* Task context, as are the rest. */
 static void on_new(void *unused, struct task_struct *task)
 {
-	union waking_record waking = { .fields.waker_tid = current->pid };
-
 	canopy_record(HISTORY, sched_process_fork, fork, .parent_tid = current->pid,
 		      .child_tid = task->pid);
-	note_waking_slowly(task->pid, waking.words[0], canopy_clock());
+	note_waking_slowly(task->pid, (u64)current->pid << 32, canopy_clock());
 }
 
 static void on_exec(void *unused, struct task_struct *task, pid_t old_tid,
