@@ -31,8 +31,7 @@ static __always_inline void describe(struct canopy_io *io, const void *id, struc
 				     sector_t sector, u32 bytes, unsigned int flags)
 {
 	io->id = (unsigned long)id;
-	/* Flushes and driver commands have no position. */
-	io->sector = sector == (sector_t)-1 ? 0 : sector;
+	io->sector = sector;
 	io->device = disk_devt(disk);
 	io->bytes = bytes;
 	io->tid = 0;
@@ -45,7 +44,10 @@ static __always_inline void describe(struct canopy_io *io, const void *id, struc
 static __always_inline void describe_request(struct canopy_io *io, struct request *rq,
 					     struct gendisk *disk)
 {
-	describe(io, rq, disk, blk_rq_pos(rq), blk_rq_bytes(rq),
+	/* Flushes and driver commands have no position. */
+	sector_t sector = blk_rq_pos(rq) == (sector_t)-1 ? 0 : blk_rq_pos(rq);
+
+	describe(io, rq, disk, sector, blk_rq_bytes(rq),
 		 (__force unsigned int)rq->cmd_flags);
 	if (unlikely(rq->rq_flags & RQF_FLUSH_SEQ))
 		io->flags |= BIT(CANOPY_IO_FLUSH_STEP);
@@ -69,6 +71,18 @@ static __always_inline void store_io(struct canopy_io *to, const struct canopy_i
 	WRITE_ONCE(to->bytes, from->bytes);
 	WRITE_ONCE(to->tid, from->tid);
 	WRITE_ONCE(to->flags, from->flags);
+}
+
+/* The same for one that is in memory already. */
+static __always_inline void copy_words(void *to, const void *from)
+{
+	const u64 *words = from;
+	u64 *copy = to;
+
+	copy[0] = words[0];
+	copy[1] = words[1];
+	copy[2] = words[2];
+	copy[3] = words[3];
 }
 
 /* Returns the time, even after a drop. */
@@ -190,7 +204,7 @@ static void on_complete(void *unused, PROTO_RQ_COMPLETE)
 {
 	u64 *owner = canopy_inflight_find((unsigned long)rq);
 	const struct canopy_inflight *known;
-	struct canopy_slot slot;
+	struct canopy_slot slot = {};
 
 	if (unlikely(!owner || status || (rq->rq_flags & RQF_FLUSH_SEQ)))
 		return complete_slowly(unused, rq, status, bytes);
@@ -204,7 +218,7 @@ static void on_complete(void *unused, PROTO_RQ_COMPLETE)
 		preempt_enable_notrace();
 		return complete_slowly(unused, rq, status, bytes);
 	}
-	*(struct canopy_io *)canopy_body(&slot) = known->io;
+	copy_words(canopy_body(&slot), &known->io);
 	canopy_cause_set(CANOPY_WAKE_DISK, known->io.device);
 	canopy_inflight_release(owner);
 	canopy_commit(&slot, CANOPY_EVENT_block_rq_complete);
