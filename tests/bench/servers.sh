@@ -4,5 +4,5 @@
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
-need redis-server redis-benchmark nginx ab
+need redis-server nginx
 guest -t 1800 --icount "$ROOT/tests/bench/servers-measure"
