@@ -44,12 +44,14 @@ static __always_inline void describe(struct canopy_io *io, const void *id, struc
 static __always_inline void describe_request(struct canopy_io *io, struct request *rq,
 					     struct gendisk *disk)
 {
-	/* Flushes and driver commands have no position. */
-	sector_t sector = blk_rq_pos(rq) == (sector_t)-1 ? 0 : blk_rq_pos(rq);
-
-	describe(io, rq, disk, sector, blk_rq_bytes(rq),
+	describe(io, rq, disk, blk_rq_pos(rq), blk_rq_bytes(rq),
 		 (__force unsigned int)rq->cmd_flags);
-	if (unlikely(rq->rq_flags & RQF_FLUSH_SEQ))
+	if (likely(io->sector != (sector_t)-1 && !(rq->rq_flags & RQF_FLUSH_SEQ)))
+		return;
+	/* Flushes and driver commands have no position. */
+	if (io->sector == (sector_t)-1)
+		io->sector = 0;
+	if (rq->rq_flags & RQF_FLUSH_SEQ)
 		io->flags |= BIT(CANOPY_IO_FLUSH_STEP);
 }
 
