@@ -24,7 +24,7 @@ kill $follower
 wait $follower || true
 
 "$CANOPY" record -o kinds.rec --events sched -- "$marked" kinds
-"$CANOPY" requests kinds.rec --label planted --json >slow
+"$CANOPY" requests kinds.rec --label 'planted=*' --json >slow
 "$CANOPY" requests kinds.rec --groups --json >out
 assert_jq '[.groups[] | [.name, .count]] | sort ==
 	[["GET /item/#", 16], ["GET /item/#", 16], ["PUT /user/#", 16]]' out

@@ -20,7 +20,7 @@ run_deferred() {
 	done
 }
 
-trap 'echo "$(test_line): status $? from: $BASH_COMMAND" >&2' ERR
+trap 'echo "status $? at $(test_line) from: $BASH_COMMAND" >&2' ERR
 trap run_deferred EXIT
 trap 'exit 143' TERM
 
