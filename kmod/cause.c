@@ -5,6 +5,7 @@
 #include <trace/events/timer.h>
 
 #include "cause.h"
+#include "compat.h"
 #include "sources.h"
 
 DEFINE_PER_CPU(struct canopy_causes, canopy_causes);
@@ -32,7 +33,7 @@ static void on_handler_end(void *unused, int irq, struct irqaction *action, int 
 	raw_cpu_write(canopy_causes.hard.kind, CANOPY_WAKE_NONE);
 }
 
-static void on_timer(void *unused, struct hrtimer *timer, ktime_t *now)
+static void on_timer(void *unused, PROTO_HRTIMER)
 {
 	canopy_cause_set(CANOPY_WAKE_TIMER, 0);
 }

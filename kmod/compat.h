@@ -35,6 +35,12 @@
 #define PROTO_EXIT struct task_struct *task
 #endif
 
+#ifdef HAVE_HRTIMER_NOW_VALUE
+#define PROTO_HRTIMER struct hrtimer *timer, ktime_t now
+#else
+#define PROTO_HRTIMER struct hrtimer *timer, ktime_t *now
+#endif
+
 /* Block */
 
 #ifdef HAVE_RQ_PROBE_QUEUE
@@ -112,7 +118,12 @@ static inline struct hd_struct *canopy_bio_part(struct bio *bio)
 #define PROTO_TCP_PROBE struct sock *sk, struct sk_buff *skb
 #endif
 
-#if defined(HAVE_DROP_SOCKET)
+#if defined(HAVE_DROP_SOCKET_CONST)
+#define PROTO_DROP \
+	struct sk_buff *skb, void *location, enum skb_drop_reason reason, const struct sock *sk
+#define DROP_REASON reason
+#define DROP_SOCKET (sk ?: skb->sk)
+#elif defined(HAVE_DROP_SOCKET)
 #define PROTO_DROP struct sk_buff *skb, void *location, enum skb_drop_reason reason, struct sock *sk
 #define DROP_REASON reason
 #define DROP_SOCKET (sk ?: skb->sk)

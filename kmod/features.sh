@@ -33,6 +33,8 @@ RESET_REASON		PROBE(tcp_send_reset, const struct sock *, const struct sk_buff *,
 TCP_PROBE_CONST		PROBE(tcp_probe, struct sock *, const struct sk_buff *)
 DROP_REASON		PROBE(kfree_skb, struct sk_buff *, void *, enum skb_drop_reason)
 DROP_SOCKET		PROBE(kfree_skb, struct sk_buff *, void *, enum skb_drop_reason, struct sock *)
+DROP_SOCKET_CONST	PROBE(kfree_skb, struct sk_buff *, void *, enum skb_drop_reason, const struct sock *)
+HRTIMER_NOW_VALUE	PROBE(hrtimer_expire_entry, struct hrtimer *, ktime_t)
 TCP_SENDPAGES		EXISTS(do_tcp_sendpages)
 VM_FLAGS_MOD		EXISTS(vm_flags_mod)
 MODULE_MEMORY		MEMBER(module, mem)

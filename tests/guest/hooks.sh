@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Every hook attaches on the test kernels, but for the one that 5.10 does not have.
+# shellcheck shell=bash source=tests/guest/lib.sh
+. "$ROOT/tests/guest/lib.sh"
+
+absent=''
+[[ -e /sys/kernel/tracing/events/tcp/tcp_cong_state_set ]] || absent=tcp_cong_state_set
+load_canopy events=default,irq,syscall,offcpu,socket
+assert_eq "$("$CANOPY" status --json | jq -r '.missing // ""')" "$absent" "the hooks left out"
+pass
