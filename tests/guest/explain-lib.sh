@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # Plants delays, notes what explain must say of each, and checks them all at once.
 
-# shellcheck source=tests/guest/lib.sh
-. "$ROOT/tests/guest/lib.sh"
+# shellcheck source=tests/guest/io-lib.sh
+. "$ROOT/tests/guest/io-lib.sh"
 
 # begin_recording FILE EVENTS
 begin_recording() {
@@ -43,18 +43,9 @@ verify() {
 	rm expected
 }
 
-# null_disk NAME MILLISECONDS DEPTH: /dev/NAME, which completes from a timer.
-null_disk() {
-	local config=/sys/kernel/config/nullb/$1
-
-	modprobe null_blk nr_devices=0
-	mkdir "$config"
-	defer rmdir "$config"
-	echo 2 >"$config/irqmode"
-	echo $(($2 * 1000000)) >"$config/completion_nsec"
-	echo "$3" >"$config/hw_queue_depth"
-	echo 1 >"$config/power"
-	assert test -b "/dev/$1"
+# timed_disk NAME MILLISECONDS DEPTH: a null_disk that completes from a timer.
+timed_disk() {
+	null_disk "$1" irqmode=2 completion_nsec=$(($2 * 1000000)) hw_queue_depth="$3"
 }
 
 # slow_ext4 DIRECTORY MILLISECONDS: on dm-delay, with a file "page" that is not in memory.

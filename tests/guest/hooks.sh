@@ -6,5 +6,5 @@
 absent=''
 [[ -e /sys/kernel/tracing/events/tcp/tcp_cong_state_set ]] || absent=tcp_cong_state_set
 load_canopy events=default,irq,syscall,offcpu,socket
-assert_eq "$("$CANOPY" status --json | jq -r '.missing // ""')" "$absent" "the hooks left out"
+assert_eq "$("$CANOPY" status --json | jq -r '.missing_hooks // ""')" "$absent" "the hooks left out"
 pass

@@ -5,7 +5,8 @@
 
 export DM_DISABLE_UDEV=1
 
-# null_disk NAME [ATTRIBUTE=VALUE...]: makes /dev/NAME.
+# null_disk NAME [ATTRIBUTE=VALUE...]: sets $NAME to the kernel's name for it, which
+# is NAME except on 5.10.
 null_disk() {
 	local place=/sys/kernel/config/nullb/$1 setting
 
@@ -16,6 +17,8 @@ null_disk() {
 	for setting in size=64 "${@:2}" power=1; do
 		echo "${setting#*=}" >"$place/${setting%=*}"
 	done
+	[[ -e /sys/block/$1 ]] && setting=$1 || setting=nullb$(<"$place/index")
+	declare -g "$1=$setting"
 }
 
 # mapped_disk NAME TABLE: sets $mapped to the kernel's name for it.
