@@ -22,6 +22,7 @@ struct canopy_flow {
 	u32 max_rtt_us;
 	u32 timeouts;
 	u32 congestion_signals;
+	u32 recovery_end; /* a sequence number */
 	u32 zero_windows_in;
 	u32 zero_windows_out;
 	bool peer_window_closed;

@@ -86,6 +86,33 @@ static void on_read(void *unused, struct sock *sk)
 		canopy_flow_used(flow, sk);
 }
 
+static void on_congestion(void *unused, struct sock *sk, const u8 to)
+{
+	u8 from = inet_csk(sk)->icsk_ca_state;
+	struct canopy_flow *flow;
+
+	/* A new connection is set to Open before it has a flow. */
+	if (from == to)
+		return;
+	flow = canopy_flow_get(sk);
+	if (flow && to >= TCP_CA_CWR && to > from)
+		flow->congestion_signals++;
+	canopy_record(HISTORY, tcp_cong_state_set, congestion, .flow = canopy_flow_id(flow),
+		      .old_ca_state = from, .ca_state = to);
+}
+
+/* Where the kernel reports no changes of state, each recovery shows by the byte that will end it.
+ */
+static void count_recovery(struct canopy_flow *flow, const struct sock *sk)
+{
+	if (PROBE_FITS(tcp_cong_state_set, on_congestion) ||
+	    inet_csk(sk)->icsk_ca_state < TCP_CA_Recovery ||
+	    flow->recovery_end == tcp_sk(sk)->high_seq)
+		return;
+	flow->recovery_end = tcp_sk(sk)->high_seq;
+	flow->congestion_signals++;
+}
+
 static void on_retransmit(void *unused, PROTO_RETRANSMIT)
 {
 	const struct inet_connection_sock *icsk = inet_csk(sk);
@@ -107,23 +134,9 @@ static void on_retransmit(void *unused, PROTO_RETRANSMIT)
 		      .ca_state = icsk->icsk_ca_state, .timeout = timeout);
 	if (flow) {
 		flow->timeouts += timeout;
+		count_recovery(flow, sk);
 		canopy_estats_tick(flow, sk, timeout);
 	}
-}
-
-static void on_congestion(void *unused, struct sock *sk, const u8 to)
-{
-	u8 from = inet_csk(sk)->icsk_ca_state;
-	struct canopy_flow *flow;
-
-	/* A new connection is set to Open before it has a flow. */
-	if (from == to)
-		return;
-	flow = canopy_flow_get(sk);
-	if (flow && to >= TCP_CA_CWR && to > from)
-		flow->congestion_signals++;
-	canopy_record(HISTORY, tcp_cong_state_set, congestion, .flow = canopy_flow_id(flow),
-		      .old_ca_state = from, .ca_state = to);
 }
 
 static struct canopy_hook hooks[] = {

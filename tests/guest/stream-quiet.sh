@@ -3,6 +3,8 @@
 # timeout: 120
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
+# shellcheck source=tests/guest/io-lib.sh
+. "$ROOT/tests/guest/io-lib.sh"
 
 need script mke2fs perl
 load_canopy events=none
@@ -29,10 +31,11 @@ $stream >/dev/tcp/127.0.0.1/7070
 wait $listener
 check network 'tcp_estats +flow=127\.0\.0\.1:[0-9]+->127\.0\.0\.1:7070 '
 
-modprobe null_blk memory_backed=1 gb=1
+null_disk nullb0 memory_backed=1
 mke2fs -q -t ext2 /dev/nullb0 8M
 mkdir disk
 mount -o sync /dev/nullb0 disk
+defer umount disk
 $stream >disk/file
 check disk/file 'block_rq_issue .*device=nullb0 .*task=canopy-read/'
 pass

@@ -39,7 +39,9 @@ load_canopy events=none
 "$CANOPY" tcp trace --json --by comm --over 1ms >tcp.json
 
 # shellcheck disable=SC2016
-assert_jq --slurpfile lossy lossy --slurpfile slow slow --slurpfile idle idle \
+# 5.10 reports neither changes of congestion state nor the reasons for drops.
+[[ -e /sys/kernel/tracing/events/tcp/tcp_cong_state_set ]] && old=false || old=true
+assert_jq --argjson old $old --slurpfile lossy lossy --slurpfile slow slow --slurpfile idle idle \
 	--slurpfile stuck stuck.json --slurpfile silent silent.json \
 	--argjson far "$(stat -c %i /run/netns/far)" '
 	def sender($port): first(.flows[] | select(.dport == $port)) // {};
@@ -64,8 +66,8 @@ assert_jq --slurpfile lossy lossy --slurpfile slow slow --slurpfile idle idle \
 		.estats.CurAppWQueue == $stuck[0].unsent),
 	(sender(7005) | .silent, .pid == $silent[0].pid, .daddr == "::1", .verdict == "sender"),
 	any(.outliers[]; .kind == "zero-window" and .at_least and (.flow | endswith(":7004"))),
-	any(.outliers[]; .kind == "recovery" and .owner == "sender/\($lossy[0].pid)"),
-	any(.drops[]; .reason == "QDISC_DROP" and .service == "10.1.0.2:7001"),
+	$old or any(.outliers[]; .kind == "recovery" and .owner == "sender/\($lossy[0].pid)"),
+	any(.drops[]; ($old or .reason == "QDISC_DROP") and .service == "10.1.0.2:7001"),
 	any(.connects[]; .peer == "127.0.0.1:7009" and .failed == 1),
 	any(.resets[]; .service == "127.0.0.1:7009" and .direction == "received" and .count == 1),
 	([.. | strings | select(startswith("sha1sum"))] == [])' tcp.json
