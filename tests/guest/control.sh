@@ -38,6 +38,6 @@ echo "a message" >/dev/kmsg
 "$CANOPY" snapshot -o history
 "$CANOPY" stream history --json >events
 assert_jq -s 'map(select(.event == "mark") | [.cut, .text]) == [[true, "x" * 1024], [false, "two\nlines"]]' events
-assert_jq -s 'any(.event == "log" and (.text | endswith("a message")))' events
+assert_jq -s 'any(.event == "log" and .text == "a message")' events
 unload_canopy
 pass

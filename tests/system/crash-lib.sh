@@ -3,11 +3,26 @@
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
+# VMCOREINFO has located kallsyms since 6.0. For an older kernel, the guest saves
+# them, and the reader on the host is given them as a user would.
+if [[ ${KERNEL:-} == 5.* ]]; then
+	reader=$CANOPY
+	export -n CANOPY=with_kallsyms
+fi
+
+with_kallsyms() {
+	if [[ $1 =~ ^(stream|postmortem|extract)$ && " $* " != *' --kallsyms '* ]]; then
+		set -- "$@" --kallsyms "$SCRATCH/kallsyms"
+	fi
+	"$reader" "$@"
+}
+
 # in_guest FILE: makes standard input a script for a guest.
 in_guest() {
 	{
 		# shellcheck disable=SC2016 # the guest expands it
 		echo '. "$ROOT/tests/guest/lib.sh"'
+		[[ $CANOPY != with_kallsyms ]] || echo '[[ -e kallsyms ]] || cat /proc/kallsyms >kallsyms'
 		echo 'save() { makedumpfile --message-level 4 -d 31 "$@" >&2; }'
 		cat
 	} >"$1"

@@ -11,6 +11,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "symbol/mounts.h"
 #include "symbol/open.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -123,6 +124,17 @@ static void attempt_mapping(struct hunt *hunt)
 	closedir(dir);
 }
 
+static void attempt_mounts(struct hunt *hunt, u32 pid)
+{
+	const struct file_search *search = hunt->search;
+	autofree char *path = search->below && !hunt->found ?
+				      mounted_path(pid, search->below, search->path) :
+				      NULL;
+
+	if (path)
+		attempt(hunt, pid, "%s", path);
+}
+
 static bool has_same_status(const struct file_search *search, const struct stat *status)
 {
 	return status->st_ino == search->inode && (u64)status->st_size == search->size &&
@@ -177,10 +189,13 @@ struct elf_file *locate_program(const struct file_search *search)
 	} else {
 		if (search->path[0] == '/')
 			attempt(&hunt, 0, "%s", search->path);
+		attempt_mounts(&hunt, 0);
 		if (search->pids[0] && !hunt.found)
 			attempt_mapping(&hunt);
-		for (size_t i = 0; i < SEARCH_PIDS && search->pids[i]; i++)
+		for (size_t i = 0; i < SEARCH_PIDS && search->pids[i]; i++) {
 			attempt(&hunt, search->pids[i], "%s", search->path);
+			attempt_mounts(&hunt, search->pids[i]);
+		}
 	}
 	attempt_dirs(&hunt, "", "executable");
 	attempt_build_id(&hunt, 0, "/usr/lib", "");

@@ -7,12 +7,15 @@
 #ifndef SYMBOL_LOCATE_H
 #define SYMBOL_LOCATE_H
 
+#include <sys/types.h>
+
 #include "symbol/elf.h"
 
 #define SEARCH_PIDS 4
 
 struct file_search {
 	const char *path; /* as the process saw it */
+	dev_t below; /* if not 0, the path may start at the root of this file system */
 	struct build_id build_id;
 	u64 inode;
 	u64 size;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "model/stack/shelf.h"
 
+#include <sys/sysmacros.h>
+
 #include "base/units.h"
 
 #define BYTES_MAX memory_share((size_t)192 << 20, 3)
@@ -135,6 +137,8 @@ static struct file_search search_for(struct stacks *stacks, const struct moment 
 				      .map_offset = mapping->offset,
 				      .dirs = stacks->options.symbol_dirs };
 
+	if (file->path_partial && stacks->local)
+		search.below = makedev(file->dev >> 20, file->dev & 0xfffff);
 	/* A process that is gone may have left a parent in its container. */
 	for (size_t i = 0; task && i < SEARCH_PIDS; i++) {
 		search.pids[i] = i ? task->pid : task->tid;

@@ -250,7 +250,8 @@ static struct error *read_kdump_headers(const struct file *file, struct kdump_he
 	TRY(read_at(file, 0, header, sizeof(*header), "header"));
 	if (memcmp(header->magic, KDUMP_MAGIC, sizeof(header->magic)) != 0)
 		return damaged("it starts as neither an ELF nor a kdump-compressed file");
-	if (strcmp(header->machine, "x86_64") != 0)
+	/* QEMU 10 names no machine. */
+	if (strcmp(header->machine, "x86_64") != 0 && strcmp(header->machine, "Unknown") != 0)
 		return foreign();
 	if (header->version < KDUMP_VERSION_LEAST || header->block_size != DUMP_PAGE_SIZE)
 		return damaged("its header has an unknown version or block size");
