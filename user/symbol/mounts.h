@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "base/types.h"
+#include "base/compiler.h"
 
 /* For process @pid, or for this one with 0. To be freed; NULL if no mount shows it. */
 char *mounted_path(u32 pid, dev_t device, const char *path);
