@@ -20,7 +20,7 @@ quiet_cmd_features = TEST    $@
       cmd_features = $(CONFIG_SHELL) $< $@ $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
 	-include $(srctree)/include/linux/compiler_types.h $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)
 
-$(obj)/kmod/features.h: $(src)/kmod/features.sh FORCE
+$(obj)/kmod/features.h: $(src)/kmod/features.sh $(wildcard $(src)/kmod/*.c $(src)/kmod/arch/*.c) FORCE
 	$(call if_changed,features)
 
 $(addprefix $(obj)/,$(canopy-y)): $(obj)/kmod/features.h

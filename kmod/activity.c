@@ -42,7 +42,7 @@ static void note_state(struct canopy_activity *slot, struct task_struct *task, u
 		u32 syscall = CANOPY_NO_SYSCALL;
 
 		/* Its stack goes as soon as it exits, which it may be doing. */
-		if (!(READ_ONCE(task->flags) & (PF_EXITING | PF_KTHREAD)))
+		if (!(READ_ONCE(task->flags) & (PF_EXITING | PF_NEVER_IN_USER)))
 			canopy_arch_peek_syscall(task, &syscall);
 		cmpxchg64(&slot->switch_word, 0,
 			  canopy_switch_word(task->pid, state, task->in_iowait, 0, syscall));

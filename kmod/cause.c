@@ -33,6 +33,11 @@ static void on_handler_end(void *unused, int irq, struct irqaction *action, int 
 	raw_cpu_write(canopy_causes.hard.kind, CANOPY_WAKE_NONE);
 }
 
+static void __maybe_unused on_ipi_end(void *unused, int vector)
+{
+	raw_cpu_write(canopy_causes.hard.kind, CANOPY_WAKE_NONE);
+}
+
 static void on_timer(void *unused, PROTO_HRTIMER)
 {
 	canopy_cause_set(CANOPY_WAKE_TIMER, 0);
@@ -60,14 +65,13 @@ static void forget_causes(u64 since)
 	}
 }
 
-static struct canopy_hook hooks[] = {
-	TRACE_HOOK(softirq_entry, on_softirq),
-	TRACE_HOOK(timer_expire_entry, on_wheel_timer),
-	TRACE_HOOK(irq_handler_exit, on_handler_end),
-	TRACE_HOOK(irq_handler_entry, on_handler),
-	TRACE_HOOK(hrtimer_expire_exit, on_timer_end),
-	TRACE_HOOK(hrtimer_expire_entry, on_timer),
-};
+static struct canopy_hook hooks[] = { TRACE_HOOK(softirq_entry, on_softirq),
+				      TRACE_HOOK(timer_expire_entry, on_wheel_timer),
+				      TRACE_HOOK(irq_handler_exit, on_handler_end),
+				      TRACE_HOOK(irq_handler_entry, on_handler),
+				      TRACE_HOOK(hrtimer_expire_exit, on_timer_end),
+				      TRACE_HOOK(hrtimer_expire_entry, on_timer),
+				      IPI_END_HOOK(on_ipi_end) };
 
 struct canopy_source canopy_cause_source = {
 	SOURCE(CANOPY_GROUP_SCHED, hooks),

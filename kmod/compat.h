@@ -29,6 +29,13 @@
 #define PROTO_SWITCH bool preempt, struct task_struct *prev, struct task_struct *next
 #endif
 
+/* The threads of io_uring and vhost keep their creator's registers, but never use them. */
+#ifdef PF_USER_WORKER
+#define PF_NEVER_IN_USER (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define PF_NEVER_IN_USER (PF_KTHREAD | PF_IO_WORKER)
+#endif
+
 #ifdef HAVE_EXIT_GROUP_DEAD
 #define PROTO_EXIT struct task_struct *task, bool group_dead
 #else
@@ -74,8 +81,13 @@
 #define canopy_bio_partition(bio) ((bio)->bi_bdev->bd_dev)
 #define canopy_bio_partition_start(bio) \
 	(bio_flagged(bio, BIO_REMAPPED) ? 0 : get_start_sect((bio)->bi_bdev))
+#define IPI_END_HOOK(probe)
 #else
 #define canopy_bio_disk(bio) ((bio)->bi_disk)
+
+/* Kernels of this age also complete requests inside an IPI. */
+#include <asm/trace/irq_vectors.h>
+#define IPI_END_HOOK(probe) TRACE_HOOK(call_function_single_exit, probe),
 
 /* Under RCU, which a probe is. */
 static inline struct hd_struct *canopy_bio_part(struct bio *bio)

@@ -85,4 +85,6 @@ tests | while read -r name test; do
 	*"HAVE_$name:"*) echo "/* no $name */" ;;
 	*) echo "#define HAVE_$name 1" ;;
 	esac
-done >"$output"
+done >"$output.new"
+# Every object depends on it.
+if cmp -s "$output.new" "$output"; then rm "$output.new"; else mv "$output.new" "$output"; fi

@@ -95,6 +95,11 @@ static __always_inline void record_switch(u64 word, u32 blocked_tid, u32 next_ti
 	}
 }
 
+static __always_inline u32 syscall_of(struct task_struct *task)
+{
+	return task->flags & PF_NEVER_IN_USER ? CANOPY_NO_SYSCALL : canopy_arch_syscall(task);
+}
+
 static void on_switch(void *unused, PROTO_SWITCH)
 {
 	u32 prev_tid = prev->pid, next_tid = next->pid;
@@ -105,7 +110,7 @@ static void on_switch(void *unused, PROTO_SWITCH)
 			      0, next_tid, false);
 	else
 		record_switch(canopy_switch_word(prev_tid, state, prev->in_iowait, next_tid,
-						 canopy_arch_syscall(prev)),
+						 syscall_of(prev)),
 			      prev_tid, next_tid, true);
 }
 NOKPROBE_SYMBOL(on_switch);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "compat.h"
 #include "record.h"
 #include "stack.h"
 
@@ -41,7 +42,7 @@ static struct pt_regs *user_regs_of(struct pt_regs *regs)
 {
 	if (regs && user_mode(regs))
 		return regs;
-	if (!current->mm || current->in_execve || (current->flags & (PF_KTHREAD | PF_IO_WORKER)))
+	if (!current->mm || current->in_execve || (current->flags & PF_NEVER_IN_USER))
 		return NULL;
 	regs = task_pt_regs(current);
 	return user_mode(regs) ? regs : NULL;

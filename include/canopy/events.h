@@ -109,7 +109,7 @@
 	B(__u32, prev_iowait, 1, BOOL, "it blocks to wait for I/O") \
 	B(__u32, reserved, 5, RESERVED, "") \
 	B(__u32, next_tid, 22, TID, "the task that runs") \
-	B(__u32, prev_syscall, 10, SYSCALL, "the call it blocks in; none if it does not block, meaningless for a kernel thread")
+	B(__u32, prev_syscall, 10, SYSCALL, "the call it blocks in; none if it does not block, or never runs user code")
 
 #define CANOPY_LAYOUT_waking(F, B, A, T) \
 	B(__u32, tid, 22, TID, "the task woken") \

@@ -4,7 +4,7 @@
 . "$ROOT/tests/guest/lib.sh"
 
 load_canopy events=none
-"$CANOPY" functions -f hrtimer_nanosleep -f do_mkdirat --comm sched-plant --json -- \
+"$CANOPY" functions -f hrtimer_nanosleep -f __x64_sys_mkdir --comm sched-plant --json -- \
 	sh -c "$WORKLOADS/sched-plant calls 200 200 >seen" >report.json
 read -r tid slept <seen
 
@@ -13,7 +13,7 @@ read -r tid slept <seen
 assert_jq --argjson tid "$tid" --argjson slept "$slept" '
 	(.functions[] | select(.function == "hrtimer_nanosleep") |
 		.count == 1, .total_ns >= 200e6, .total_ns <= $slept, .blocked_ns > 150e6),
-	(.functions[] | select(.function == "do_mkdirat") | .by_error) == [{error: "EEXIST", count: 200}],
+	(.functions[] | select(.function == "__x64_sys_mkdir") | .by_error) == [{error: "EEXIST", count: 200}],
 	([.outliers[] | select(.function == "hrtimer_nanosleep")][0] |
 		.tid == $tid, .result == 0, .waker == "timer", (.args | startswith("0xbebc200 "))),
 	(.functions | length) == 2, .missed == []' report.json

@@ -72,8 +72,12 @@ assert_jq --rawfile before before --rawfile after after --arg mapped "$mapped" -
 	def gained($name): [($after, $before) | stats($name)] | transpose | map(.[0] - .[1]);
 	def disk($name): first(.devices[] | select(.device == $name)) // {};
 	def counted: [.reads, .read_bytes / 512, .writes, .write_bytes / 512, .discards, .flushes];
+	# For device-mapper, 5.10 counts the data of a flush twice, and 7.x counts no empty flush.
+	def comparable($name): if $name != $mapped then .
+		elif env.KERNEL == "5.10" then del(.[3]) elif env.KERNEL == "7.x" then del(.[2]) else . end;
 	def agrees($name): (disk($name) | counted) as $ours |
-		$ours == gained($name) or error("\($name): \($ours), not \(gained($name))");
+		($ours | comparable($name)) == (gained($name) | comparable($name)) or
+		error("\($name): \($ours), not \(gained($name))");
 	agrees($cached, $left, $right, "md9", $mapped, $scsi),
 	(disk($cached) | .flushes >= 20, .merges > 0, .discards > 0, .size.max > 0),
 	(disk($scsi) | .reads == 30, .requeues > 0),

@@ -32,13 +32,14 @@ assert_jq --slurpfile fio fio.json --arg mapped "$mapped" --arg slow "$slow" --a
 	.window.lost == 0,
 	(disk($slow) | .count == 11, .service.min_ns >= 2e8, .queue.p50_ns < 2e7,
 		(.latency.p50_ns | near(job("slow") | median))),
-	(disk($mapped) | .count == 9, .stacked, .below == $base, .service.min_ns >= 2.4e8,
+	(disk($mapped) | .count == 9, .stacked, .service.min_ns >= 2.4e8,
 		(.service.p50_ns | near(job("delayed") | median))),
 	(disk($base) | .count == 9, .service.p50_ns < 2e7),
 	(disk($narrow) | .count == 56, .depth.max == 1, .queue.max_ns >= 1e8,
 		.service.min_ns >= 5e7),
-	([.groups[].count] | add) == 76,
-	all(.groups[]; .comm == "fio"),
+	# On 5.10, dm-delay passes its bios down without an event.
+	env.KERNEL == "5.10" or (disk($mapped).below == $base and ([.groups[].count] | add) == 76 and
+		all(.groups[]; .comm == "fio")),
 	any(.outliers[]; .device == $narrow and .op == "read" and .cause == "disk-queue" and
 		(.culprit | startswith("fio/")) and .ahead[0].bytes >= 65536),
 	all(.outliers[]; .device != $base),

@@ -4,6 +4,12 @@
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
 
+# They are addresses until the reader has read kallsyms.
+names_kernel_frames() {
+	timeout 1 sh -c 'while :; do :; done' || true
+	grep -qE ' sample +task=.* stack=.*(do_syscall_64|asm_exc_page_fault|asm_sysvec)' bare
+}
+
 expect_failure 1 "insmod canopy.ko" "$CANOPY"
 load_canopy events=none
 expect_failure 2 "unknown event group 'bogus'" "$CANOPY" --events sched,bogus
@@ -12,13 +18,12 @@ expect_failure 2 "unknown event group 'bogus'" "$CANOPY" --events sched,bogus
 "$CANOPY" > >(cat >bare) &
 reader=$!
 mark_until_in hello bare
-timeout 1 sh -c 'while :; do :; done' || true
+wait_until 60 names_kernel_frames
 mark $'odd \e[31m "text" \xff'
 wait_until 30 grep -q 'text=odd' bare
 kill -INT $reader
 wait $reader
 assert_grep '^ +[0-9]+\.[0-9]{9} \[00[01]\] sched_switch +prev=sh/[0-9]+ prev_state=[A-Z]' bare
-assert_grep ' sample +task=.* stack=.*(do_syscall_64|asm_exc_page_fault|asm_sysvec)' bare
 assert grep -qF 'text=odd \x1b[31m "text" \xff' bare
 refute grep -q $'\e' bare
 

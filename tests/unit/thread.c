@@ -312,6 +312,21 @@ START_TEST(a_missed_unthrottle_does_not_last)
 }
 END_TEST
 
+START_TEST(a_wait_that_ends_during_a_throttle_was_for_the_cpu)
+{
+	begin();
+	plant_cgroups();
+	THROTTLE(150, cgroup_throttle, 5, 0);
+	SWITCH(200, 0, 10, R, 11);
+	SWITCH(300, 0, 11, R, 10);
+	SWITCH(400, 0, 10, R, 11);
+	THROTTLE(500, cgroup_unthrottle, 5, 0);
+	run();
+	assert_story(10, "running <100-200, runnable 200-300, running 300-400, throttled 400-500, "
+			 "runnable 500-1000>");
+}
+END_TEST
+
 START_TEST(a_throttle_older_than_the_window)
 {
 	begin();
@@ -428,7 +443,8 @@ UNIT_SUITE(thread, first_sightings_reach_back_to_the_start, a_thread_blocked_thr
 	   a_reused_tid_is_another_thread_with_exit_and_fork_lost,
 	   a_gap_spares_only_threads_on_other_cpus, time_with_the_group_off_is_unknown,
 	   throttles_nest_and_bind_descendants_on_one_cpu, a_missed_unthrottle_does_not_last,
-	   a_throttle_older_than_the_window, half_a_throttle_probe_counts_as_runnable,
+	   a_wait_that_ends_during_a_throttle_was_for_the_cpu, a_throttle_older_than_the_window,
+	   half_a_throttle_probe_counts_as_runnable,
 	   calls_and_nested_interrupts_split_the_time_on_a_cpu, a_soft_interrupt_may_be_preempted,
 	   no_call_crosses_a_gap_on_its_cpu, an_exec_takes_over_the_main_threads_id,
 	   a_narrower_window_clips);

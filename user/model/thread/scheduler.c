@@ -175,6 +175,11 @@ static void switch_in(struct thread_model *model, struct cpu *cpu, struct task *
 		task->cpu = task->open.cpu = number;
 		throttle_hindsight(model, task, now_ns);
 	}
+	if (unlikely(task->open.state == THREAD_THROTTLED)) {
+		/* Later kernels stop a task only on its way to user mode: it waited for the CPU. */
+		interval_revise(model, task, THREAD_RUNNABLE);
+		task->open.throttled_cgroup = 0;
+	}
 	interval_report(model, task, now_ns);
 
 	task->cpu = number;
