@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Events are on CLOCK_MONOTONIC's axis, by the cycle counter and by the fallback clock.
+# quick: 6.12
 # shellcheck shell=bash source=tests/guest/lib.sh
 . "$ROOT/tests/guest/lib.sh"
 

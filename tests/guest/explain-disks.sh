@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Planted causes on disks, found with no more than the flight recorder's groups.
+# quick: 6.12
 # shellcheck disable=SC2154 # null_disk sets them
 # shellcheck shell=bash source=tests/guest/explain-lib.sh
 . "$ROOT/tests/guest/explain-lib.sh"

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Planted causes on connections, with the socket group and without.
+# quick: 6.12
 # shellcheck shell=bash source=tests/guest/explain-lib.sh
 . "$ROOT/tests/guest/explain-lib.sh"
 

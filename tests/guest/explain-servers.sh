@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Planted causes behind stock nginx and redis, from a client's marks and from --port.
 # timeout: 90
+# quick: 6.1
 # shellcheck shell=bash source=tests/guest/explain-lib.sh
 . "$ROOT/tests/guest/explain-lib.sh"
 need nginx redis-server mkfs.ext4 dmsetup tc

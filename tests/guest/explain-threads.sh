@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Planted causes among threads: the CPU, quotas, locks, pipes, interrupts and a queue.
+# quick: 6.12
 # shellcheck disable=SC2016
 # shellcheck shell=bash source=tests/guest/explain-lib.sh
 . "$ROOT/tests/guest/explain-lib.sh"

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Planted disk delays agree with fio's, and a neighbour that fills a queue is named.
 # timeout: 90
+# quick: 6.12
 # shellcheck disable=SC2154 # null_disk sets them
 # shellcheck shell=bash source=tests/guest/io-lib.sh
 . "$ROOT/tests/guest/io-lib.sh"

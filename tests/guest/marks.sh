@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # mark.h with the real device: spans become requests, a flood is refused and
 # counted, and a program lets go of the module once it is disarmed.
+# quick: 6.12
 # shellcheck shell=bash source=tests/guest/lib.sh disable=SC2016
 . "$ROOT/tests/guest/lib.sh"
 marked=$WORKLOADS/marked

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The reader stops short of its cgroup's limit and of a full disk, and a command is not held to its cap.
+# quick: 6.1
 # shellcheck shell=bash source=tests/guest/lib.sh
 . "$ROOT/tests/guest/lib.sh"
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # record, and what becomes of its file when things go wrong; status, arm and disarm.
 # timeout: 120
+# quick: 6.1
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Spans, marked or imported, get the kernel's detail; so do a command and a thread.
+# quick: 6.1
 # shellcheck shell=bash source=tests/guest/lib.sh disable=SC2016
 . "$ROOT/tests/guest/lib.sh"
 load_canopy events=sched

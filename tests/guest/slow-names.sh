@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Symbols that are slow to read cost no events, and do not hold up a stream that is watched.
 # timeout: 120
+# quick: 6.1
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
 

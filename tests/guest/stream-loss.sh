@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Loss is exact, and history that was overwritten is not loss.
 # timeout: 120
+# quick: 6.1
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
 

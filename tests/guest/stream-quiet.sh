@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The stream's own output makes events. On an idle host they must stay a trickle.
 # timeout: 120
+# quick: 6.12
 # shellcheck shell=bash source=tests/guest/reader-lib.sh
 . "$ROOT/tests/guest/reader-lib.sh"
 # shellcheck source=tests/guest/io-lib.sh

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # One planted stall among thousands of fast operations is caught, with the history around it.
 # timeout: 120
+# quick: 6.1
 # shellcheck shell=bash source=tests/guest/lib.sh disable=SC2016
 . "$ROOT/tests/guest/lib.sh"
 

@@ -3,6 +3,7 @@
 # after it, and hung with a disk request whose events were overwritten long ago.
 # timeout: 240
 # allow-log: detected stall|INFO: rcu|soft lockup
+# quick: 6.1
 # shellcheck shell=bash source=tests/system/crash-lib.sh
 . "$ROOT/tests/system/crash-lib.sh"
 

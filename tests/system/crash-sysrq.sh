@@ -3,6 +3,7 @@
 # name comes back from every form of the dump, and damage is told for what it is.
 # timeout: 240
 # allow-log: Kernel panic - not syncing: sysrq
+# quick: 6.12
 # shellcheck shell=bash source=tests/system/crash-lib.sh
 . "$ROOT/tests/system/crash-lib.sh"
 need kexec makedumpfile /usr/bin/time

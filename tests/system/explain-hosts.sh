@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Three tiers on two guests, whose clocks differ and drift: a client asks a stock
 # nginx, which asks another on the second guest, which reads a slow disk.
+# quick: 6.1
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 need nginx mkfs.ext4 dmsetup

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The runner fails each kind of bad guest test, for the right reason, and goes on.
+# tier: full
 # kernels: 6.12
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Profiles and comparisons of real recordings agree with what the workload measured.
+# quick: 6.1
 # shellcheck shell=bash source=tests/cli/lib.sh
 # shellcheck disable=SC2016 # The dollars are the guest's and jq's.
 . "$ROOT/tests/cli/lib.sh"

@@ -2,6 +2,7 @@
 # Stacks keep their own names when processes are brief, live in containers, or
 # have their program replaced; and samples of any counter reach main.
 # timeout: 120
+# quick: 6.1
 # shellcheck shell=bash source=tests/system/stack-lib.sh
 . "$ROOT/tests/system/stack-lib.sh"
 
