@@ -29,7 +29,8 @@ cp pair.* crowd.* "$SHARE"
 # The reader keeps a few bytes for each slot in use, so small tables let it level off soon.
 rmmod canopy
 insmod "$KO" events=none tasks=512 mappings=1024
-"$CANOPY" record -o /dev/null 2>/dev/null &
+# Without samples, no cache of symbols grows beside them.
+"$CANOPY" record -o /dev/null --events sched,block,tcp,log 2>/dev/null &
 for round in 1 2 3 4; do
 	"$WORKLOADS/short-lives" 1000
 	for run in $(seq 250); do /bin/true; done

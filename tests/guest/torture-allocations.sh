@@ -4,6 +4,7 @@
 # tier: full
 # kernels: debug
 # timeout: 3000
+# guest: --one-thread
 # allow-log: vmalloc error
 # shellcheck shell=bash source=tests/guest/torture-lib.sh
 . "$ROOT/tests/guest/torture-lib.sh"

@@ -4,7 +4,7 @@
 # tier: full
 # kernels: 6.12-rt debug
 # timeout: 7200
-# guest: --disk 16M
+# guest: --disk 16M --one-thread
 # shellcheck shell=bash source=tests/guest/torture-lib.sh
 . "$ROOT/tests/guest/torture-lib.sh"
 

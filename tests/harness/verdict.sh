@@ -31,6 +31,14 @@ first_fault() {
 		grep -avE -m1 "${allowed:-^$}${allowed:+|Call Trace:|tainted by a fault}" | tr -d '\r'
 }
 
+# emulator_failed NAME KERNEL_LOG: the kernel died at a breakpoint that its memory
+# did not hold. QEMU can go on running its translation of the breakpoint that the
+# kernel sets for a moment to patch code. That says nothing about the test.
+emulator_failed() {
+	grep -aqs 'int3: 0000' "$2" && grep -aq 'Code: .* <' "$2" && ! grep -aq 'Code: .* cc <' "$2" &&
+		echo "again $1  (the emulator ran a stale breakpoint)"
+}
+
 # judge NAME TEST STATUS SECONDS LOG KERNEL_LOG
 judge() {
 	local name=$1 status=$3 log=$5 fault reason
