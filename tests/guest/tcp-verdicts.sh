@@ -41,7 +41,7 @@ load_canopy events=none
 # shellcheck disable=SC2016
 # 5.10 reports neither changes of congestion state nor the reasons for drops.
 [[ -e /sys/kernel/tracing/events/tcp/tcp_cong_state_set ]] && old=false || old=true
-assert_jq --argjson old $old --slurpfile lossy lossy --slurpfile slow slow --slurpfile idle idle \
+assert_jq --argjson old "$old" --slurpfile lossy lossy --slurpfile slow slow --slurpfile idle idle \
 	--slurpfile stuck stuck.json --slurpfile silent silent.json \
 	--argjson far "$(stat -c %i /run/netns/far)" '
 	def sender($port): first(.flows[] | select(.dport == $port)) // {};

@@ -137,8 +137,7 @@ struct error *profile_select(const struct profile_selection *selection, struct p
 		return error_new("its samples have no times to choose by");
 	vec_for_each(test, &selection->tests)
 		if (!test->negated && !any_sample_has(profile, test->key))
-			return error_new("none of its samples has a '%s' to choose by",
-					 test->key);
+			return error_new("none of its samples has a '%s' to choose by", test->key);
 	vec_for_each(sample, &profile->samples) {
 		u8 *verdict = &verdicts[sample->labels];
 		struct sample_subject subject = { profile, sample };
