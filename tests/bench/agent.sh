@@ -5,4 +5,4 @@
 
 "$ROOT/scripts/guest" -t 900 --icount "$ROOT/tests/bench/agent-measure" instructions
 echo
-"$ROOT/scripts/guest" -t 300 "$ROOT/tests/bench/agent-measure" memory
+"$ROOT/scripts/guest" -t 900 --cpus 1 "$ROOT/tests/bench/agent-measure" memory
