@@ -13,7 +13,7 @@
 
 #include <canopy/events.h>
 
-#include "../../kmod/features.h"
+#include "timer.h"
 
 static unsigned long handler;
 module_param(handler, ulong, 0);
@@ -53,12 +53,7 @@ static void start_timer(void *unused)
 {
 	struct hrtimer *timer = this_cpu_ptr(&timers);
 
-#ifdef HAVE_HRTIMER_SETUP
-	hrtimer_setup(timer, on_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-#else
-	hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	timer->function = on_timer;
-#endif
+	prepare_timer(timer, on_timer, HRTIMER_MODE_REL_PINNED_HARD);
 	hrtimer_start(timer, gap_us * NSEC_PER_USEC, HRTIMER_MODE_REL_PINNED_HARD);
 }
 

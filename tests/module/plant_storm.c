@@ -2,7 +2,8 @@
 /* A write to the parameter "storm_ms" floods the writer's CPU with slow timer interrupts. */
 #include <linux/hrtimer.h>
 #include <linux/module.h>
-#include <linux/version.h>
+
+#include "timer.h"
 
 #define HANDLER_NS (8 * NSEC_PER_MSEC)
 #define PAUSE_NS (500 * NSEC_PER_USEC)
@@ -42,12 +43,7 @@ module_param_cb(storm_ms, &storm_ops, NULL, 0200);
 
 static int __init plant_storm_init(void)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
-	hrtimer_setup(&timer, rage, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-#else
-	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	timer.function = rage;
-#endif
+	prepare_timer(&timer, rage, HRTIMER_MODE_REL_PINNED_HARD);
 	return 0;
 }
 

@@ -17,8 +17,8 @@
 
 #include <canopy/events.h>
 
-#include "../../kmod/features.h"
 #include "ring_clock.h"
+#include "timer.h"
 
 #define TIMER_NS (300 * NSEC_PER_USEC)
 #define MARKS_PER_LAP 700
@@ -97,12 +97,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 
 static void start_timer(struct hrtimer *timer, enum hrtimer_mode mode)
 {
-#ifdef HAVE_HRTIMER_SETUP
-	hrtimer_setup(timer, on_timer, CLOCK_MONOTONIC, mode);
-#else
-	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
-	timer->function = on_timer;
-#endif
+	prepare_timer(timer, on_timer, mode);
 	hrtimer_start(timer, TIMER_NS, mode);
 }
 
