@@ -107,8 +107,11 @@ assert_jq() {
 	local result
 
 	result=$(jq -c "$@") || fail "jq failed: $*"
-	[[ $result =~ ^true([[:space:]]true)*$ ]] ||
-		fail "jq $* gave '${result:0:200}'; the input starts: $(head -c 2000 "${!#}" 2>/dev/null)"
+	[[ ! $result =~ ^true([[:space:]]true)*$ ]] || return 0
+	echo "jq $*" >&2
+	echo "the input starts: $(head -c 2000 "${!#}" 2>/dev/null | tr -s ' \n' ' ')" >&2
+	fail "$(awk '$0 != "true" && n++ < 10 { printf "result %d is \047%.200s\047, ", NR, $0 }
+		END { printf "of the %d that jq gave", NR }' <<<"$result")"
 }
 
 # expect_failure STATUS REGEX COMMAND...: it exits so, with that on stderr.

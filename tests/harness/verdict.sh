@@ -9,9 +9,11 @@ kernel_faults+='|hard LOCKUP|suspected memory leak|list_(add|del) corruption|tai
 
 # record ok|FAIL|skip NAME [NOTE [LOG...]]
 record() {
-	local text lines=40
+	local text lines=40 why=''
 
-	echo "$1 $2" >>"$results"
+	# The summary repeats the reason, since a CI may keep only the end of the output.
+	[[ $1 != FAIL || $# -lt 4 ]] || why=$(grep -asE -m1 '^(TEST-FAILED|status [0-9]+ at) ' "$4" | cut -c -400)
+	echo "$1 $2${why:+: ${why#TEST-FAILED }}" >>"$results"
 	text=$(printf '%-4s  %s%s' "$1" "$2" "${3:+  ($3)}")
 	[[ -z $verbose ]] || lines=+1
 	if (($# > 3)) && [[ $1 == FAIL || $verbose ]]; then
