@@ -9,20 +9,28 @@ pair=$WORKLOADS/tcp_pair
 
 ip netns add far
 ip -batch - <<-END
-	link add near type veth peer name far netns far
+	link add near address 02:00:00:00:00:01 type veth peer name far address 02:00:00:00:00:02 netns far
 	address add 10.1.0.1/24 dev near
 	link set near up
+	neighbour add 10.1.0.2 lladdr 02:00:00:00:00:02 dev near
 END
 ip -n far -batch - <<-END
 	address add 10.1.0.2/24 dev far
 	link set far up
+	neighbour add 10.1.0.1 lladdr 02:00:00:00:00:01 dev far
 END
-tc qdisc add dev near root netem delay 20ms loss 8%
 
 # These two are older than the module, and one never has an event.
 "$pair" stuck 127.0.0.1 7004 1 >stuck.json &
 "$pair" silent ::1 7005 0 >silent.json &
-wait_until 20 test -s stuck.json -a -s silent.json
+"$pair" silent 10.1.0.1 7006 0 >listening &
+wait_until 20 test -s stuck.json -a -s silent.json -a -s listening
+# And this one is in a namespace that its process has left.
+nsenter --net=/run/netns/far bash -c "exec 3<>/dev/tcp/10.1.0.1/7006 &&
+	exec nsenter --net=/proc/$$/ns/net sh -c 'touch left; exec sleep inf'" &
+stray=$!
+wait_until 20 test -e left
+tc qdisc add dev near root netem delay 20ms loss 8%
 load_canopy events=none
 
 "$CANOPY" record --events tcp -o trace -- bash -c "
@@ -35,15 +43,17 @@ load_canopy events=none
 	$pair idle-sender 127.0.0.1 7003 3 >idle
 	(: </dev/tcp/127.0.0.1/7009) 2>/dev/null
 	wait \$lossy \$slow
+	# The last acknowledgement may be lost too.
+	while ss -N far -Ht state last-ack | grep -q .; do sleep 0.1; done
 	kill \$hog"
 "$CANOPY" tcp trace --json --by comm --over 1ms >tcp.json
 
-# shellcheck disable=SC2016
 # 5.10 reports neither changes of congestion state nor the reasons for drops.
 [[ -e /sys/kernel/tracing/events/tcp/tcp_cong_state_set ]] && old=false || old=true
+# shellcheck disable=SC2016
 assert_jq --argjson old "$old" --slurpfile lossy lossy --slurpfile slow slow --slurpfile idle idle \
 	--slurpfile stuck stuck.json --slurpfile silent silent.json \
-	--argjson far "$(stat -c %i /run/netns/far)" '
+	--argjson far "$(stat -c %i /run/netns/far)" --argjson stray $stray '
 	def sender($port): first(.flows[] | select(.dport == $port)) // {};
 	def receiver($port): first(.flows[] | select(.sport == $port)) // {};
 	# The FIN, which follows TCP_INFO, may be sent again too.
@@ -65,6 +75,7 @@ assert_jq --argjson old "$old" --slurpfile lossy lossy --slurpfile slow slow --s
 	(sender(7004) | .limited.receiver > 0.95, .pid == $stuck[0].pid, .bytes_sent == 0,
 		.estats.CurAppWQueue == $stuck[0].unsent),
 	(sender(7005) | .silent, .pid == $silent[0].pid, .daddr == "::1", .verdict == "sender"),
+	any(.flows[]; .dport == 7006 and .netns == $far and .silent and .pid == $stray),
 	any(.outliers[]; .kind == "zero-window" and .at_least and (.flow | endswith(":7004"))),
 	$old or any(.outliers[]; .kind == "recovery" and .owner == "sender/\($lossy[0].pid)"),
 	any(.drops[]; ($old or .reason == "QDISC_DROP") and .service == "10.1.0.2:7001"),

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <mntent.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
@@ -78,6 +79,20 @@ static void survey_processes(struct survey *survey)
 		closedir(processes);
 }
 
+/* "ip netns" and container engines keep a namespace by a mount, with or without a process. */
+static void survey_mounts(struct survey *survey)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+
+	if (!mounts)
+		return;
+	while ((mount = getmntent(mounts)))
+		if (strcmp(mount->mnt_type, "nsfs") == 0)
+			note_namespace(survey, xstrdup(mount->mnt_dir));
+	endmntent(mounts);
+}
+
 static int on_socket(struct nl_msg *message, void *context)
 {
 	struct nlmsghdr *header = nlmsg_hdr(message);
@@ -125,7 +140,7 @@ static void *visit_namespaces(void *context)
 	struct survey *survey = context;
 
 	map_for_each(slot, &survey->namespaces) {
-		int fd = open(slot->value, O_RDONLY | O_CLOEXEC);
+		int fd = open(slot->value, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 		struct stat status;
 
 		if (fd < 0)
@@ -146,6 +161,7 @@ void sockets_list(struct buffer *block)
 	pthread_t thread;
 
 	survey_processes(&survey);
+	survey_mounts(&survey);
 	socket_list_begin(block, now_ns());
 	if (!pthread_create(&thread, NULL, visit_namespaces, &survey))
 		pthread_join(thread, NULL);
