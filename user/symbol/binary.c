@@ -3,6 +3,7 @@
 
 #include <elfutils/libdwelf.h>
 
+#include "symbol/cfi_screen.h"
 #include "symbol/functions.h"
 
 #define PAGE_BYTES UINT64_C(4096)
@@ -124,7 +125,8 @@ static bool is_x86_64(const struct elf_file *file)
 {
 	GElf_Ehdr header;
 
-	return gelf_getehdr(file->elf, &header) && header.e_machine == EM_X86_64;
+	return gelf_getehdr(file->elf, &header) && header.e_machine == EM_X86_64 &&
+	       header.e_ident[EI_DATA] == ELFDATA2LSB;
 }
 
 static void read_dwarf(struct binary *binary, const struct file_search *search, bool with_lines)
@@ -145,7 +147,7 @@ static void read_dwarf(struct binary *binary, const struct file_search *search, 
 		return;
 	dwarf_new_oom_handler(binary->dwarf, memory_ran_out);
 	binary->bytes += bytes;
-	if (is_x86_64(file))
+	if (is_x86_64(file) && cfi_screen_debug_frame(file))
 		binary->debug_frame = dwarf_getcfi(binary->dwarf);
 	if (with_lines && attach_shared_dwarf(binary, search)) {
 		elf_file_end_dwarf_strings(file);
@@ -162,7 +164,8 @@ static void read_eh_frame(struct binary *binary)
 		bytes = (u64)binary->program->status.st_size;
 	else if (!elf_file_data(binary->program, ".eh_frame"))
 		return;
-	if (bytes > ELF_SECTION_MAX || !is_x86_64(binary->program))
+	if (bytes > ELF_SECTION_MAX || !is_x86_64(binary->program) ||
+	    !cfi_screen_eh_frame(binary->program))
 		return;
 	binary->eh_frame = dwarf_getcfi_elf(binary->program->elf);
 	if (binary->eh_frame)

@@ -178,6 +178,15 @@ static Elf_Data *contents(Elf_Scn *section)
 	return data && data->d_buf && data->d_size ? data : NULL;
 }
 
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, const char *part,
+			       GElf_Shdr *header)
+{
+	do
+		section = elf_nextscn(file->elf, section);
+	while (section && !strstr(section_name(file->elf, section, header), part));
+	return section;
+}
+
 Elf_Data *elf_file_data(const struct elf_file *file, const char *name)
 {
 	GElf_Shdr header;

@@ -47,6 +47,10 @@ bool elf_file_let_go(struct elf_file *file);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Data *elf_file_data(const struct elf_file *file, const char *name);
 
+/* The first after @section, or after NULL, that has contents and has @part in its name. */
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, const char *part,
+			       GElf_Shdr *header);
+
 /* Whether a section whose name starts with @prefix has contents. None of them is read. */
 bool elf_file_has(const struct elf_file *file, const char *prefix);
 
