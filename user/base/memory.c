@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,6 +20,16 @@ void memory_ran_out(void)
 	if (memory_exhausted)
 		memory_exhausted();
 	abort();
+}
+
+/*
+ * Left alone, glibc raises both limits each time it frees a large block. The next
+ * table of kernel symbols then grows in the heap, and leaves holes that stay resident.
+ */
+void memory_stay_small(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 512 << 10);
+	mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }
 
 static void *checked(void *memory)

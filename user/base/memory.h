@@ -20,6 +20,9 @@ __attribute__((noreturn)) void memory_ran_out(void);
 /* The most that the process may take, for parts that size themselves by it. UINT64_MAX: no cap. */
 extern u64 memory_cap;
 
+/* For a process that may run for ever: large blocks go back to the system when they are freed. */
+void memory_stay_small(void);
+
 /* @most, unless that is over one part in @parts of the cap. */
 static inline u64 memory_share(u64 most, unsigned int parts)
 {

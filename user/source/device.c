@@ -149,6 +149,8 @@ struct error *device_follow(const struct selection *selection, u64 duration_ns,
 	TRY(trace_device(&device, TRACE_LIVE, trace));
 	if (duration_ns)
 		regions_limit(*trace, duration_ns);
+	else
+		memory_stay_small();
 	regions_keep_draining(*trace);
 	return NULL;
 }

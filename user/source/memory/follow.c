@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Follows live rings from now on. */
+#include <malloc.h>
+
 #include "base/units.h"
 #include "source/memory/recorder.h"
 
@@ -10,6 +12,8 @@
 #define SETTLING_NS (45 * NS_PER_MS)
 
 #define FLUSH_AHEAD_NS (60 * NS_PER_MS) /* a little more than a batch */
+
+#define TRIM_EVERY_NS (10 * NS_PER_S)
 
 static u64 raw_now(const struct recorder *recorder)
 {
@@ -135,6 +139,17 @@ static void notice_end(struct recorder *recorder, struct trace *trace, u64 prese
 	recorder_snapshot(recorder, trace, SNAPSHOT_LAST, present_ns);
 }
 
+/* A backlog that has been worked off leaves holes in the heap, which would stay resident. */
+static void trim_heap(struct recorder *recorder, const struct trace *trace)
+{
+	u64 trimmed_ns = recorder->trimmed_ns ?: trace_info(trace)->start_ns;
+
+	if (recorder->reached_ns < trimmed_ns + TRIM_EVERY_NS)
+		return;
+	malloc_trim(0);
+	recorder->trimmed_ns = recorder->reached_ns;
+}
+
 struct error *follow_advance(void *source, struct trace *trace)
 {
 	struct recorder *recorder = source;
@@ -142,6 +157,7 @@ struct error *follow_advance(void *source, struct trace *trace)
 	u64 now;
 
 	if (!recorder->behind && (recorder->stopping || !feed_stopped_at(trace))) {
+		trim_heap(recorder, trace);
 		deputy_watch(recorder->deputy, false);
 		TRY(recorder->memory.ops->wait(recorder->memory.context));
 	}

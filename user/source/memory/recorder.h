@@ -18,7 +18,7 @@ struct recorder {
 	struct feed_counts counts_before; /* the window */
 
 	/* While following. */
-	u64 reached_ns, end_ns;
+	u64 reached_ns, end_ns, trimmed_ns;
 	u64 drained_at; /* raw */
 	bool behind, flushed, stopping;
 	struct deputy
