@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Stock PostgreSQL: a query waits for a table that a sleeping transaction has locked.
 # tier: full
+# kernels: 6.12
 # timeout: 300
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"

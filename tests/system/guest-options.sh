@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # scripts/guest's links, forwarding, instruction counting and capture kernel.
 # tier: full
+# kernels: 6.12
 # timeout: 300
 # allow-log: Kernel panic - not syncing: sysrq
 # shellcheck shell=bash source=tests/cli/lib.sh

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Stock nginx and Python are unwound as well as perf's DWARF mode does it.
 # tier: full
+# kernels: 6.12
 # timeout: 300
 # shellcheck shell=bash source=tests/system/stack-load-lib.sh
 . "$ROOT/tests/system/stack-load-lib.sh"
