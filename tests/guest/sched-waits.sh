@@ -47,7 +47,7 @@ assert_jq --argjson tid "$first" --argjson ran "$ran" --argjson waited "$waited"
 # A real-time burst keeps cyclictest from its CPU, once, while the other CPU has nothing to do.
 cat >burst.sh <<END
 cyclictest -q -t 1 -a 1 -p 50 -i 2000 --default-system >cyclictest &
-until grep -qs 'policy *: *1' /proc/\$!/task/*/sched; do sleep 0.05; done
+until [[ \$(chrt -ap \$!) == *SCHED_FIFO* ]]; do sleep 0.05; done
 sleep 0.3
 taskset -c 1 chrt -f 90 $plant burst 400
 sleep 0.1

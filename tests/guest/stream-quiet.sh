@@ -35,7 +35,7 @@ check network 'tcp_estats +flow=127\.0\.0\.1:[0-9]+->127\.0\.0\.1:7070 '
 null_disk nullb0 memory_backed=1
 mke2fs -q -t ext2 -b 4096 /dev/nullb0 8M
 mkdir disk
-mount -o sync /dev/nullb0 disk
+mount -t ext4 -o sync /dev/nullb0 disk
 defer umount disk
 $stream >disk/file
 check disk/file 'block_rq_issue .*device=nullb0 .*task=canopy-read/'

@@ -118,7 +118,8 @@ static int note_written(const char *text)
 	return err;
 }
 
-static noinline int planted_oops(void)
+/* KASAN would fault first, at the shadow of the address. */
+static noinline __no_sanitize_address int planted_oops(void)
 {
 	int *nowhere = NULL;
 
