@@ -35,7 +35,7 @@ printf '\xfe%.0s' {1..8} >/dev/canopy-mark
 assert_eq "$(grep ^stray audit)" "stray mark.text"
 # One type for each layout.
 for type in sched_{switch,waking,migrate_task} sched_process_{fork,exec,exit} task_rename cgroup_throttle \
-	cpu_hotplug block_{rq_issue,bio_remap} inet_sock_set_state tcp_{retransmit_skb,send_reset,estats,drop} \
+	cpu_hotplug block_{rq_issue,bio_remap} inet_sock_set_state tcp_{retransmit_skb,receive_reset,estats,drop} \
 	tcp_{send,segment_in} sample offcpu irq_{handler,vector}_entry softirq_entry sys_{enter,exit} \
 	kprobe_{entry,return} log span_begin clock capture task cgroup space mapping file module device \
 	inflight flow label; do
