@@ -11,8 +11,19 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/tracepoint.h>
 
 #include "features.h"
+
+/* Log */
+
+/*
+ * While tracepoints could be called from the idle loop, printk called its own in that way, which
+ * uses SRCU. With any probe on it, a message from an NMI is then a WARN. RCUIDLE_COND ended that.
+ */
+#if defined(__DECLARE_TRACE_RCU) && !defined(RCUIDLE_COND)
+#define CONSOLE_TRACEPOINT_WARNS_IN_NMI
+#endif
 
 /* Scheduler */
 
