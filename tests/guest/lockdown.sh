@@ -5,7 +5,7 @@
 # shellcheck shell=bash source=tests/guest/lib.sh
 . "$ROOT/tests/guest/lib.sh"
 
-mountpoint -q /sys/kernel/security || mount -t securityfs none /sys/kernel/security
+mountpoint -q /sys/kernel/security || [[ ! -d /sys/kernel/security ]] || mount -t securityfs none /sys/kernel/security
 [[ -e /sys/kernel/security/lockdown ]] || skip "this kernel has no lockdown"
 load_canopy events=log
 echo confidentiality >/sys/kernel/security/lockdown
