@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/postmortem.h"
 
+#include "base/notice.h"
 #include "base/units.h"
 #include "builder.h"
 #include "trace/crash.h"
@@ -97,9 +98,39 @@ START_TEST(the_cause_is_the_first_line_of_the_last_fault)
 }
 END_TEST
 
+static void check_modules(const struct report *report)
+{
+	const struct table *all = report_find(report, "messages");
+
+	ck_assert_str_eq(text(report->facts, 0, "cause"), "BUG: planted");
+	ck_assert_uint_eq(table_rows(all), 5);
+	ck_assert_uint_eq(strlen(text(all, 1, "text")),
+			  strlen("Modules linked in:") + 300 * strlen(" driver(OE)"));
+	ck_assert_str_eq(text(all, 2, "text"), " another CPU");
+	ck_assert_str_eq(text(all, 4, "text"), " indented");
+	ck_assert_uint_eq(table_rows(report_find(report, "last_messages")), 4);
+	ck_assert(!has_note(report, "--dump-dmesg"));
+}
+
+START_TEST(many_modules_do_not_hide_the_fault)
+{
+	struct builder *b = start(2);
+
+	PLANT_TEXT(b, END - 1002, 0, log, text, "BUG: planted");
+	PLANT_TEXT(b, END - 1001, 0, log, text, "Modules linked in:");
+	for (size_t i = 0; i < 300; i++)
+		PLANT_TEXT(b, END - 1000 + i, 0, log, text, " driver(OE)");
+	PLANT_TEXT(b, END - 900, 1, log, text, " another CPU");
+	PLANT_TEXT(b, END - 2, 0, log, text, "the list has ended");
+	PLANT_TEXT(b, END - 1, 0, log, text, " indented");
+	examine(builder_trace(b), check_modules);
+}
+END_TEST
+
 static void check_no_cause(const struct report *report)
 {
 	ck_assert_str_eq(text(report->facts, 0, "cause"), "unknown");
+	ck_assert(has_note(report, "--dump-dmesg"));
 }
 
 START_TEST(a_fault_long_survived_is_not_the_cause)
@@ -108,6 +139,27 @@ START_TEST(a_fault_long_survived_is_not_the_cause)
 
 	PLANT_TEXT(b, START + 1, 0, log, text, "BUG: survived");
 	examine(builder_trace(b), check_no_cause);
+}
+END_TEST
+
+static struct buffer warnings;
+
+static void listen(enum notice_kind kind, const char *words)
+{
+	if (kind == NOTICE_PARTIAL)
+		buffer_text(&warnings, words);
+}
+
+START_TEST(missed_messages_are_reported)
+{
+	struct builder *b = start(1);
+
+	notice_listener = listen;
+	PLANT(b, END - 2, 0, hook_missed, hook_missed, .count = 3, .hook = "another");
+	PLANT(b, END - 1, 0, hook_missed, hook_missed, .count = 41, .hook = "vprintk_store");
+	examine(builder_trace(b), check_no_cause);
+	ck_assert_ptr_nonnull(strstr(buffer_string(&warnings), "messages were missed (41)"));
+	ck_assert_ptr_null(strstr(warnings.bytes, "(3)"));
 }
 END_TEST
 
@@ -205,5 +257,6 @@ START_TEST(what_was_not_recorded_is_not_called_quiet)
 END_TEST
 
 UNIT_SUITE(postmortem, the_cause_is_the_first_line_of_the_last_fault,
+	   many_modules_do_not_hide_the_fault, missed_messages_are_reported,
 	   a_fault_long_survived_is_not_the_cause, registers_are_not_given_to_the_wrong_cpu,
 	   waits_older_than_the_history_are_ranked, what_was_not_recorded_is_not_called_quiet);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/estats.h"
+#include "analysis/missed_messages.h"
 #include "analysis/profiler.h"
 #include "model/io.h"
 #include "model/thread.h"
@@ -304,6 +305,8 @@ void collector_feed(struct collector *collector, const struct event *event)
 		flow_model_feed(collector->flows, event);
 	if (event->ts_ns < collector->options.from_ns)
 		return;
+	if (parts & COLLECT_WARNINGS)
+		notice_missed_messages(event);
 	if (event->id == CANOPY_EVENT_sample && (parts & COLLECT_STACKS))
 		add_sample(collector, event);
 	else if (event->id == CANOPY_EVENT_log && (parts & COLLECT_WARNINGS))

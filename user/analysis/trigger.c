@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/trigger.h"
 
+#include "analysis/missed_messages.h"
 #include "analysis/request_groups.h"
 #include "base/units.h"
 #include "model/io.h"
@@ -200,6 +201,8 @@ void trigger_feed(struct trigger *trigger, const struct event *event)
 		thread_model_feed(trigger->threads, event);
 	if (trigger->io)
 		io_model_feed(trigger->io, event);
+	if (trigger->tightest[WHEN_LOG])
+		notice_missed_messages(event);
 
 	switch (event->id) {
 	case CANOPY_EVENT_log:

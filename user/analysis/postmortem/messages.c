@@ -2,6 +2,7 @@
 /* The last kernel messages and the last marks. */
 #include <fnmatch.h>
 
+#include "analysis/missed_messages.h"
 #include "analysis/postmortem/section.h"
 #include "base/units.h"
 
@@ -15,6 +16,7 @@
 #define FAULT_PRINTS_NS (10 * NS_PER_S)
 
 #define CALL_TRACE "Call Trace:"
+#define MODULES "Modules linked in:"
 
 struct line {
 	u64 ts_ns;
@@ -271,6 +273,10 @@ static void add_cause(const struct lines *lines, struct scene *scene)
 		fault = NULL;
 	table_text(report_fact(scene->report, "cause", NULL, COLUMN_TEXT),
 		   fault ? fault->text.bytes : NULL);
+	if (!fault && origin == TRACE_DUMP && (scene->groups & CANOPY_GROUP_LOG))
+		report_note(
+			scene->report,
+			"No fault is among the messages. If this was no hang, 'makedumpfile --dump-dmesg' gets the kernel's own log from the dump.");
 	if (!fault)
 		return;
 	scene->crash_cpu = fault->cpu;
@@ -278,6 +284,38 @@ static void add_cause(const struct lines *lines, struct scene *scene)
 	table->flags |= TABLE_SHOWN_ONLY | TABLE_CARDS;
 	table_s64(table, fault->cpu);
 	table_text(table, fault->text.bytes);
+}
+
+/* The list of modules that @cpu is in the middle of printing, if any. */
+static struct line *open_modules(struct lines *lines, u16 cpu)
+{
+	for (size_t i = latest_count(&lines->latest); i--;) {
+		struct line *line = &lines->slots[latest_slot(&lines->latest, i)];
+
+		if (line->cpu == cpu)
+			return strncmp(line->text.bytes, MODULES, strlen(MODULES)) ? NULL : line;
+	}
+	return NULL;
+}
+
+/* An oops prints each module on its own. As lines, hundreds would push the fault out. */
+static void messages_feed(void *state, const struct event *event)
+{
+	struct line *modules = NULL;
+	struct tail text;
+
+	notice_missed_messages(event);
+	if (event->id != CANOPY_EVENT_log)
+		return;
+	text = event_tail(event, 0);
+	if (text.size && !memcmp(text.bytes, " ", 1))
+		modules = open_modules(state, event->cpu);
+	if (!modules) {
+		lines_feed(state, event);
+		return;
+	}
+	buffer_add(&modules->text, text.bytes, text.size);
+	buffer_string(&modules->text);
 }
 
 static void *messages_start(const struct analysis_setup *setup)
@@ -298,7 +336,8 @@ static void messages_report(void *state, struct scene *scene)
 	show_messages(state, scene);
 }
 
-const struct section messages_section = { messages_start, lines_feed, messages_report, lines_free };
+const struct section messages_section = { messages_start, messages_feed, messages_report,
+					  lines_free };
 
 static void *marks_start(const struct analysis_setup *setup)
 {
