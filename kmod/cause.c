@@ -71,7 +71,7 @@ static struct canopy_hook hooks[] = { TRACE_HOOK(softirq_entry, on_softirq),
 				      TRACE_HOOK(irq_handler_entry, on_handler),
 				      TRACE_HOOK(hrtimer_expire_exit, on_timer_end),
 				      TRACE_HOOK(hrtimer_expire_entry, on_timer),
-				      IPI_END_HOOK(on_ipi_end) };
+				      IPI_END_HOOKS(on_ipi_end) };
 
 struct canopy_source canopy_cause_source = {
 	SOURCE(CANOPY_GROUP_SCHED, hooks),

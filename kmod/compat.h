@@ -92,13 +92,14 @@
 #define canopy_bio_partition(bio) ((bio)->bi_bdev->bd_dev)
 #define canopy_bio_partition_start(bio) \
 	(bio_flagged(bio, BIO_REMAPPED) ? 0 : get_start_sect((bio)->bi_bdev))
-#define IPI_END_HOOK(probe)
+#define IPI_END_HOOKS(probe)
 #else
 #define canopy_bio_disk(bio) ((bio)->bi_disk)
 
 /* Kernels of this age also complete requests inside an IPI. */
 #include <asm/trace/irq_vectors.h>
-#define IPI_END_HOOK(probe) TRACE_HOOK(call_function_single_exit, probe),
+#define IPI_END_HOOKS(probe) \
+	TRACE_HOOK(call_function_single_exit, probe), TRACE_HOOK(call_function_exit, probe),
 
 /* Under RCU, which a probe is. */
 static inline struct hd_struct *canopy_bio_part(struct bio *bio)

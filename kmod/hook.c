@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/kernel.h>
+#include <linux/kmemleak.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
@@ -39,6 +41,19 @@ static int attach_kprobe(struct canopy_hook *hook)
 	return err;
 }
 
+/*
+ * An oops in a handler, as a bad argument to printk() causes, leaves its CPU pointing
+ * to the kprobe for good. So after any oops, kprobes are not freed.
+ */
+static void detach_kprobe(struct canopy_hook *hook)
+{
+	unregister_kprobe(hook->kprobe);
+	if (test_taint(TAINT_DIE))
+		kmemleak_not_leak(hook->kprobe);
+	else
+		kfree(hook->kprobe);
+}
+
 int canopy_source_attach(struct canopy_source *source)
 {
 	struct canopy_hook *hook;
@@ -60,13 +75,11 @@ void canopy_source_detach(struct canopy_source *source)
 	while (i--) {
 		struct canopy_hook *hook = &source->hooks[i];
 
-		if (hook->attached && hook->handler) {
-			unregister_kprobe(hook->kprobe);
-			kfree(hook->kprobe);
-		} else if (hook->attached) {
+		if (hook->attached && hook->handler)
+			detach_kprobe(hook);
+		else if (hook->attached)
 			tracepoint_probe_unregister(hook->tracepoint, hook->probe,
 						    (void *)hook->data);
-		}
 		hook->attached = false;
 	}
 }
