@@ -60,12 +60,22 @@ void canopy_disks_abandon(void);
 void canopy_disk_look_up(struct gendisk *disk);
 u64 *canopy_inflight_claim_slowly(u64 id);
 
+static __always_inline u64 canopy_name_word(const char *name, unsigned int index)
+{
+	u64 word;
+
+	__builtin_memcpy(&word, name + index * sizeof(word), sizeof(word));
+	return word;
+}
+
 /* A disk's name is written once into zeroed memory, and two words of it tell disks apart. */
 static __always_inline bool canopy_disk_is(const struct canopy_device_entry *entry,
 					   const struct gendisk *disk, u32 device)
 {
-	return entry->dev == device &&
-	       !__builtin_memcmp(entry->name, disk->disk_name, 2 * sizeof(u64));
+	/* The compiler takes memcmp()'s match for the rare case, and moves it out of line. */
+	return likely(entry->dev == device) &&
+	       likely(canopy_name_word(entry->name, 0) == canopy_name_word(disk->disk_name, 0)) &&
+	       likely(canopy_name_word(entry->name, 1) == canopy_name_word(disk->disk_name, 1));
 }
 
 /* Gives the disk an entry if it has none, or has taken over another's number. */

@@ -111,7 +111,7 @@ static __always_inline enum canopy_context canopy_context(void)
 /* In an interrupt, the task on the CPU is a bystander. */
 static __always_inline u32 canopy_acting_tid(void)
 {
-	return in_task() ? current->pid : 0;
+	return likely(in_task()) ? current->pid : 0;
 }
 
 #endif
