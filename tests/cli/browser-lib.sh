@@ -9,7 +9,7 @@ webdriver() {
 	curl -sS --noproxy '*' --max-time $((60 * ${CANOPY_TIME_FACTOR:-1})) -X "$1" \
 		-H 'Content-Type: application/json' ${3:+--data-binary "$3"} "$browser_url$2" |
 		jq -rc '.value | if type == "object" and has("error") then .message | halt_error else . end' ||
-		fail "the browser refused $1 $2 ${3:0:300}"
+		fail "the browser refused $1 $2 ${3:+${3:0:300}}"
 }
 
 browser_stop() {
