@@ -38,11 +38,28 @@ for cpu in 0 1; do
 	taskset -c $cpu dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=3000 status=none
 done
 "$WORKLOADS/numbered_marks" 0 100
+grep -F '[plant_crash]' /proc/kallsyms | sort >symbols
 echo $$ >spinner
 taskset -cp 1 $$ >/dev/null
 echo spin >/dev/plant-crash
 EOF
-guest_with_monitor --kaslr --memory 256 -t 220 --console console hang.sh
+
+# Stops the guest if CPU 1 is in planted_spin with interrupts off. The console cannot say
+# when: a line may appear before printk returns or, on PREEMPT_RT, only with a stall report.
+stop_in_spin() {
+	local symbol
+
+	monitor stop
+	monitor 'info registers -a'
+	[[ ${answer#*CPU#1} =~ RIP=([0-9a-f]+)\ RFL=([0-9a-f]+) ]] || fail "no registers in: $answer"
+	symbol=$(awk -v rip="${BASH_REMATCH[1]}" '$1 "" <= rip "" { name = $3 } END { print name }' symbols)
+	if ((16#${BASH_REMATCH[2]} & 0x200)) || [[ $symbol != planted_spin* ]]; then
+		monitor cont
+		return 1
+	fi
+}
+
+guest_with_monitor --kaslr --memory 256 -t 220 hang.sh
 
 reached fresh
 monitor "dump-guest-memory -z $SCRATCH/fresh.dump"
@@ -55,8 +72,8 @@ touch unloaded.done
 expect_failure 1 'was unloaded|no Canopy in this dump' "$CANOPY" postmortem unloaded.dump
 rm ./*.dump
 
-wait_until 150 grep -q 'planted spin' console
-monitor stop
+reached spinner
+wait_until 150 stop_in_spin
 monitor "dump-guest-memory $SCRATCH/elf"
 monitor "dump-guest-memory -z $SCRATCH/flat"
 

@@ -47,14 +47,16 @@ guest_with_monitor() {
 	defer kill "$guest_pid"
 }
 
-# monitor COMMAND: returns when QEMU has done it.
+# monitor COMMAND: returns when QEMU has done it, and leaves what it printed in $answer.
 monitor() {
 	local line
 
+	answer=''
 	printf '%s\ninfo status\n' "$*" >&"$monitor_in"
 	while read -r -t $((120 * CANOPY_TIME_FACTOR)) -u "$monitor_out" line; do
 		[[ $line != *Error* ]] || fail "QEMU: $*: $line"
 		[[ $line != 'VM status:'* ]] || return 0
+		answer+=$line$'\n'
 	done
 	fail "QEMU did not answer '$*'"
 }
