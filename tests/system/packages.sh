@@ -4,18 +4,10 @@
 # tier: full
 # kernels: 6.1
 # timeout: 3000
-# shellcheck shell=bash source=tests/cli/lib.sh
-. "$ROOT/tests/cli/lib.sh"
-need debootstrap mkfs.ext4
-((EUID == 0)) || skip "debootstrap needs root"
-grep -qx ID=debian /etc/os-release || skip "the guest must be of this machine's Debian release"
+# shellcheck shell=bash source=tests/system/packages-lib.sh
+. "$ROOT/tests/system/packages-lib.sh"
 
-MAKEFLAGS='' make -s -C "$ROOT" man
-"$ROOT/scripts/debian/build" .
-mapfile -t depends < <(dpkg-deb -f canopy_*.deb Depends | tr , '\n' | awk '{ print $1 }')
-image=$("$ROOT/scripts/debian/image" "$KERNEL" "${depends[@]}" \
-	gcc gcc-12 make dpkg-dev patch kmod lsb-release openssl systemd udev jq)
-cp "$ROOT/tests/harness/assert.sh" .
+prepare_debian gcc gcc-12 make dpkg-dev patch kmod lsb-release openssl systemd udev jq
 
 cat >install.sh <<'EOF'
 . /share/assert.sh
@@ -52,17 +44,12 @@ EOF
 
 cat >boot.sh <<'EOF'
 set -e
-modprobe -a crc32c_generic ext4
-mkdir /tmp/root
-mount /dev/vda /tmp/root
-mkdir /tmp/root/share
-mount --bind "$SHARE" /tmp/root/share
-for dir in proc sys dev; do mount --bind /$dir /tmp/root/$dir; done
+. "$SHARE/mount-root.sh"
 # udev does nothing in a mere chroot.
 for step in install use; do
 	chroot /tmp/root env -i -C /root PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive \
 		SYSTEMD_IGNORE_CHROOT=1 CANOPY_TIME_FACTOR="$CANOPY_TIME_FACTOR" bash /share/$step.sh
 done
 EOF
-guest -t 2400 --memory 2048 --disk "$image,snapshot=on" boot.sh
+guest -t 2400 --memory 2048 --disk "$disk" boot.sh
 pass

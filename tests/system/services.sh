@@ -5,18 +5,10 @@
 # kernels: 6.1
 # timeout: 900
 # allow-log: Kernel panic - not syncing: sysrq triggered crash|Call Trace:
-# shellcheck shell=bash source=tests/cli/lib.sh
-. "$ROOT/tests/cli/lib.sh"
-need debootstrap mkfs.ext4
-((EUID == 0)) || skip "debootstrap needs root"
-grep -qx ID=debian /etc/os-release || skip "the guest must be of this machine's Debian release"
+# shellcheck shell=bash source=tests/system/packages-lib.sh
+. "$ROOT/tests/system/packages-lib.sh"
 
-MAKEFLAGS='' make -s -C "$ROOT" man
-"$ROOT/scripts/debian/build" .
-mapfile -t depends < <(dpkg-deb -f canopy_*.deb Depends | tr , '\n' | awk '{ print $1 }')
-image=$("$ROOT/scripts/debian/image" "$KERNEL" "${depends[@]}" \
-	kmod systemd systemd-sysv udev jq kdump-tools makedumpfile)
-cp "$ROOT/tests/harness/assert.sh" .
+prepare_debian kmod systemd systemd-sysv udev jq kdump-tools makedumpfile
 mkdir crash
 
 cat >use.sh <<'EOF'
@@ -70,22 +62,18 @@ EOF
 # The second boot is the one that kdump-tools asks its capture kernel for.
 cat >boot.sh <<'EOF'
 set -e
-modprobe -a crc32c_generic ext4
-mkdir /tmp/root
-mount /dev/vda /tmp/root
+. "$SHARE/mount-root.sh"
 cd /tmp/root
 if [[ -e /proc/vmcore ]]; then
 	unit=kdump-tools-dump.service
 else
 	unit=use.service
-	mkdir -p share var/crash
+	mkdir -p var/crash
 	install -D "$KO" "lib/modules/$(uname -r)/updates/canopy.ko"
 	depmod -b .
 	cp "$SHARE/use.service" etc/systemd/system/
 fi
-mount --bind "$SHARE" share
 mount --bind "$SHARE/crash" var/crash
-for dir in proc sys dev; do mount --bind /$dir $dir; done
 echo /sbin/modprobe >/proc/sys/kernel/modprobe
 echo 0 >/run/guest/control/status
 pivot_root . mnt
@@ -94,7 +82,7 @@ hash -r
 umount -l /mnt
 exec env -i /lib/systemd/systemd --unit="$unit" <>/dev/console >&0 2>&0
 EOF
-guest -t 300 --init --append crashkernel=384M --capture boot.sh --disk "$image,snapshot=on" boot.sh
+guest -t 300 --init --append crashkernel=384M --capture boot.sh --disk "$disk" boot.sh
 cat use.log
 assert test -e used
 
