@@ -30,7 +30,8 @@ assert_eq "$(weight ';__schedule' --off-cpu --focus await_database --ignore 'run
 
 "$CANOPY" explain base.canopy --request command --json >command.json
 assert_within "$(weight . --wall --only-command)" "$(jq '.requests[0].duration_ns' command.json)" 10 'the wall time'
-assert_grep '^endpoints;.*main;await_database;.*do_nanosleep [0-9.]+$' live.folded
+assert_grep '^endpoints;.*main;await_database;.*do_nanosleep [0-9]+$' live.folded
+refute grep -vE ' [0-9]+$' live.folded
 refute grep -vE '^(endpoints|canopy-read);' live.folded
 
 assert_eq "$(weight hash_password --name 'GET /render') $(weight render_page --label tier=paid)" '0 0'

@@ -154,6 +154,14 @@ START_TEST(wall_time_sums_to_the_window)
 		       "app;entry;pipe_read 3000\n"
 		       "app;entry;pipe_read;[runnable] 500\n"
 		       "app;entry;work 1200\n");
+	/* Three samples share 1,700 ns. */
+	assert_profile((struct profiler_options){ PROFILER_WALL }, 1100, 11000, NULL,
+		       "app;[blocked in read, no stack] 700\n"
+		       "app;[truncated];entry;work 567\n"
+		       "app;entry;do_nanosleep 4000\n"
+		       "app;entry;pipe_read 3000\n"
+		       "app;entry;pipe_read;[runnable] 500\n"
+		       "app;entry;work 1133\n");
 }
 
 START_TEST(an_endpoint_gets_only_its_own_time)

@@ -391,13 +391,18 @@ static void share_cpu_time(struct profiler *profiler, const struct thread *threa
 			   const struct profiled_thread *state)
 {
 	struct profile_sample *samples = profiler->profile->samples.items;
-	double periods = 0;
+	double periods = 0, passed = 0, given_ns = 0;
 	struct task_tag tag;
 
 	vec_for_each(index, &state->samples)
 		periods += samples[*index].weight;
-	vec_for_each(index, &state->samples)
-		samples[*index].weight *= (double)max_of(state->on_cpu_ns, 1) / periods;
+	/* Each share is a whole number, as other tools want of folded stacks, and they add up. */
+	vec_for_each(index, &state->samples) {
+		passed += samples[*index].weight;
+		samples[*index].weight =
+			round((double)max_of(state->on_cpu_ns, 1) * (passed / periods)) - given_ns;
+		given_ns += samples[*index].weight;
+	}
 	if (periods || !state->on_cpu_ns)
 		return;
 	tag = task_labels_tag(&profiler->labels, thread->tid, thread->named_ns);
