@@ -5,9 +5,7 @@
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
-cc -std=gnu11 -O2 -I"$ROOT/include" -I"$ROOT/user" -o generate \
-	"$ROOT/tests/bench/explain-generate.c" "$ROOT"/build/obj/user/{arch,base,trace}/*.o \
-	-lzstd -lxxhash -ltraceevent -lm
+link_with_reader generate bench/explain-generate.c
 
 printf '%9s %11s %7s %9s\n' requests events 'CPU s' 'peak MiB'
 for requests in ${EXPLAIN_REQUESTS:-100000 1000000}; do

@@ -4,9 +4,7 @@
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
-cc -std=gnu11 -O2 -I"$ROOT/include" -I"$ROOT/user" -o generate \
-	"$ROOT/tests/bench/io-tcp-generate.c" "$ROOT"/build/obj/user/{arch,base,trace}/*.o \
-	-lzstd -lxxhash -ltraceevent -lm
+link_with_reader generate bench/io-tcp-generate.c
 
 printf '%-6s %11s %7s %10s %9s\n' '' events 'CPU s' 'million/s' 'peak MiB'
 for verb in io tcp; do

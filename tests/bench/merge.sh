@@ -3,9 +3,7 @@
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
-# shellcheck disable=SC2016,SC2046
-(cd "$ROOT" && "${CC:-cc}" -O2 -D_GNU_SOURCE -Iinclude -Iuser -o "$OLDPWD/merge" tests/bench/merge.c \
-	tests/unit/builder.c $(make -s --eval 'link:; @echo $(filter-out %/main.o,$(OBJECTS)) $(LIBS)' link))
+link_with_reader merge bench/merge.c unit/builder.c
 
 for job in '2 2000000' '2 20000000' '16 20000000' '256 20000000'; do
 	# shellcheck disable=SC2086

@@ -37,8 +37,7 @@ assert_eq "$(jq .window.events output)" "$samples" "the events in perf.data"
 samples=
 measure 'canopy-read sched' 5 "$CANOPY" sched run.trace --json
 
-cc -std=gnu11 -O2 -I"$ROOT/include" -I"$ROOT/user" -o generate "$ROOT/tests/bench/sched-generate.c" \
-	"$ROOT"/build/obj/user/{arch,base,trace}/*.o -lzstd -lxxhash -ltraceevent -lm
+link_with_reader generate bench/sched-generate.c
 for events in ${SCHED_EVENTS-10000000 100000000}; do
 	./generate "$events" >generated.trace
 	measure 'generated, by thread' 1 "$CANOPY" sched generated.trace --json

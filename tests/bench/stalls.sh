@@ -4,8 +4,7 @@
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
-cc -std=gnu11 -O2 -I"$ROOT/include" -I"$ROOT/user" -o generate "$ROOT/tests/bench/sched-generate.c" \
-	"$ROOT"/build/obj/user/{arch,base,trace}/*.o -lzstd -lxxhash -ltraceevent -lm
+link_with_reader generate bench/sched-generate.c
 
 printf '%12s %11s %7s %9s\n' 'busy threads' events 'CPU s' 'peak MiB'
 for threads in 16 128; do

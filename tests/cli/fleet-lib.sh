@@ -17,8 +17,6 @@ day() {
 
 # generate_fleet STORE HOSTS HOURS SAMPLES: see fleet-generate.c.
 generate_fleet() {
-	[[ -x fleet-generator ]] || cc -std=gnu11 -D_GNU_SOURCE -O1 -I"$ROOT/user" -o fleet-generator \
-		"$ROOT/tests/bench/fleet-generate.c" "$ROOT"/build/obj/user/{arch,base,report,store}/*.o \
-		-lsqlite3 -lcurl -lzstd -lz -lxxhash -ltraceevent -lm
+	[[ -x fleet-generator ]] || link_with_reader fleet-generator bench/fleet-generate.c
 	./fleet-generator "$@"
 }

@@ -3,8 +3,7 @@
 # generate REQUESTS FILE [CPUS [HOG_MS]]: a recording, of 8 CPUs. Each request has 102 events,
 # among them 40 switches and two 4 KiB reads by a worker, and crosses TCP.
 generate() {
-	[[ -x generator ]] || cc -std=gnu11 -O1 -I"$ROOT/include" -I"$ROOT/user" -o generator \
-		"$ROOT/tests/bench/explain-generate.c" "$ROOT"/build/obj/user/{arch,base,trace}/*.o -lzstd -lxxhash -ltraceevent -lm
+	[[ -x generator ]] || link_with_reader generator bench/explain-generate.c
 	./generator "$1" "${@:3}" >"$2"
 }
 

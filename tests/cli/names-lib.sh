@@ -3,9 +3,7 @@
 # shellcheck shell=bash source=tests/system/stack-lib.sh
 . "$ROOT/tests/system/stack-lib.sh"
 
-cc -std=gnu11 -D_GNU_SOURCE -I"$ROOT/include" -I"$ROOT/user" -o stepper \
-	"$ROOT"/tests/{cli/stepper.c,unit/builder.c} "$ROOT"/build/obj/user/{{arch,base,trace}/*,symbol/elf}.o \
-	-ldw -lelf -ltraceevent -lzstd -lxxhash -lm
+link_with_reader stepper cli/stepper.c unit/builder.c
 
 # step PROGRAM [ARGUMENT...]: makes PROGRAM.canopy, and PROGRAM.addresses with a line a sample.
 step() {

@@ -2,8 +2,7 @@
 # shellcheck shell=bash
 # planter NAME: builds tests/cli/NAME.c, which plants a recording, as ./NAME.
 planter() {
-	[[ -x $1 ]] || cc -std=gnu11 -D_GNU_SOURCE -I"$ROOT/include" -I"$ROOT/user" -o "$1" \
-		"$ROOT"/tests/{"cli/$1.c",unit/builder.c} "$ROOT"/build/obj/user/{arch,base,trace}/*.o -lzstd -lxxhash -ltraceevent -lm
+	[[ -x $1 ]] || link_with_reader "$1" "cli/$1.c" unit/builder.c
 }
 
 # plant FILE [stuck]: the recording that planted.c describes.
