@@ -15,9 +15,13 @@ load_module plant_init
 "$CANOPY" snapshot -o history
 
 "$CANOPY" stream --json history | grep '"msleep"' >sleeps
-assert_eq "$(grep -c '"msleep","planted_sleep","set_now"' sleeps)" 1 "sleeps in the first module"
-assert_eq "$(grep -c '"msleep","planted_init","do_one_initcall"' sleeps)" 2 "sleeps in init"
-assert_eq "$(grep -c '"msleep","planted_exit"' sleeps)" 2 "sleeps in exit"
+# Threads are counted, as msleep() sleeps again if it is woken early.
+sleepers() {
+	grep "\"msleep\",$1" sleeps | grep -o '"tid":[0-9]*' | sort -u | wc -l
+}
+assert_eq "$(sleepers '"planted_sleep","set_now"')" 1 "sleepers in the first module"
+assert_eq "$(sleepers '"planted_init","do_one_initcall"')" 2 "sleepers in init"
+assert_eq "$(sleepers '"planted_exit"')" 2 "sleepers in exit"
 "$CANOPY" stream --json followed >events
 assert_grep '"msleep","planted_exit"' events
 pass
