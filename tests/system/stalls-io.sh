@@ -11,6 +11,18 @@ cat >inside.sh <<'END'
 slow_disk quick 8
 slow_disk swap 3
 timed_disk slow 900 8
+new_file_system ext4 "$quick"
+
+# Who froze it before the module was loaded is not known, and whoever thaws it is not to blame.
+thaw_later() {
+	(wait_until 60 test -s go && sleep 1 && fsfreeze -u mnt) &
+}
+unload_canopy
+fsfreeze -f mnt
+load_canopy buffer_kb=16384
+thaw_later
+suffer latecomer 'stopped: stopped at a frozen file system' = ready=go open=mnt/late
+wait
 
 suffer aio "disk-device: waiting for a (read on )?$slow" "disk-device: waiting for (a read on )?$slow" direct="/dev/$slow" aio
 suffer uring "disk-device: waiting for a (read on )?$slow" "disk-device: waiting for (a read on )?$slow" direct="/dev/$slow" uring
@@ -36,7 +48,6 @@ if [[ -e $cgroups/capped/io.latency ]]; then
 	wait $! || true
 fi
 
-new_file_system ext4 "$quick"
 if outruns_disks; then
 	./incident filler direct=mnt/data write=12
 	cgroup app memory.max=48M memory.swap.max=0
@@ -70,8 +81,10 @@ beside backup direct=mnt/shared await=go ready=1.step write=64
 suffer inode "disk-(queue|device): waiting for an inode's lock, held by backup/N, which was .*$quick.*" = \
 	open=mnt/shared ready=go await=1.step repeat=40 chmod nap=1
 fsfreeze -f mnt
-(wait_until 60 test -s go && sleep 1 && fsfreeze -u mnt) &
-suffer icebound 'stopped: stopped at a frozen file system, by fsfreeze/N' = ready=go open=mnt/new
+thaw_later
+# Without the lock tracepoints, the module cannot tell which file system it is.
+[[ $(uname -r) == 5.10.* ]] || by=', by fsfreeze/N'
+suffer icebound "stopped: stopped at a frozen file system${by:-}" = ready=go open=mnt/new
 wait
 
 if outruns_disks; then

@@ -59,6 +59,7 @@ static void find_kind(const struct wait_namer *namer, struct waiter *waiter)
 	static const struct wait_kind device = { CAUSE_DISK_DEVICE }, queue = { CAUSE_DISK_QUEUE };
 	struct wait_facts *facts = &waiter->facts;
 
+	facts->kind = wait_kind_refined(facts->kind, waiter->site.kind);
 	if (!facts->kind) {
 		bool for_io = facts->device && (waiter->iowait || via_of(namer, waiter) == via_io);
 

@@ -118,6 +118,14 @@ static const char *const plumbing[] = {
 	"asm_sysvec_",
 };
 
+/* The only per-CPU rwsems that these take themselves are those that freeze a file system. */
+static const char *const fs_writers[] = {
+	"mnt_want_write*",   "*sb_start_*",    "vfs_*write*",	   "vfs_fallocate*",
+	"do_*ftruncate*",    "do_sendfile",    "do_splice",	   "aio_write",
+	"io_write",	     "*_page_mkwrite", "ext4_evict_inode", "xfs_trans_alloc",
+	"start_transaction",
+};
+
 static const char *const pollers[] = {
 	"lock",	   "lock_*",	 "*_lock",	 "*_lock_*",
 	"*::lock", "*[a-z]Lock", "*spin_delay*", "*Busy[CH]*",
@@ -178,15 +186,31 @@ static const struct wait_kind *kind_of_frame(const char *frame)
 	return NULL;
 }
 
+static bool is_one_of(const char *frame, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!fnmatch(patterns[i], frame, 0))
+			return true;
+	return false;
+}
+
+static bool waits_for_thaw(const struct segment_stack *stack)
+{
+	for (u32 depth = 1; depth < stack->kernel_depth; depth++)
+		if (strstr(stack->frames[depth - 1], "percpu_down_read") &&
+		    is_one_of(stack->frames[depth], fs_writers, ARRAY_SIZE(fs_writers)))
+			return true;
+	return false;
+}
+
 static bool is_called_by(const struct segment_stack *stack, const char *const *patterns,
 			 size_t count)
 {
 	u32 end = min_of(stack->depth, stack->kernel_depth + LOCK_FRAMES);
 
 	for (u32 depth = stack->kernel_depth; depth < end; depth++)
-		for (size_t i = 0; i < count; i++)
-			if (!fnmatch(patterns[i], stack->frames[depth], 0))
-				return true;
+		if (is_one_of(stack->frames[depth], patterns, count))
+			return true;
 	return false;
 }
 
@@ -211,7 +235,15 @@ struct wait_site wait_site_of(const struct segment_stack *stack)
 		if (!site.kind || wait_kind_is_imposed(kind))
 			site.kind = kind;
 	}
+	if (waits_for_thaw(stack))
+		site.kind = REASON(FROZEN_FS);
 	return site;
+}
+
+const struct wait_kind *wait_kind_refined(const struct wait_kind *kind,
+					  const struct wait_kind *by_stack)
+{
+	return kind == REASON(PERCPU_READ) && by_stack == REASON(FROZEN_FS) ? by_stack : kind;
 }
 
 const char *wait_format(const struct wait_namer *namer, const char *format, ...)

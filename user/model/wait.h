@@ -40,6 +40,10 @@ struct wait_site {
 /* @stack may be NULL. */
 struct wait_site wait_site_of(const struct segment_stack *stack);
 
+/* To the module, a file system that it did not see frozen is any per-CPU rwsem. A stack knows. */
+const struct wait_kind *wait_kind_refined(const struct wait_kind *kind,
+					  const struct wait_kind *by_stack);
+
 /* How a thread got from a wait to the scheduler, or into the kernel, says nothing. */
 bool frame_is_plumbing(const char *frame);
 

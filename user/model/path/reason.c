@@ -257,6 +257,8 @@ bool reason_of_wait(struct history *host, const struct track *track, const struc
 	if (track->marks.count && find_mark(host, track, wait, now_ns, reason)) {
 		if (reason->kept && reason->kept->entry->reason != reason->mark->reason)
 			reason->kept = NULL;
+		if (reason->kept)
+			reason->kind = wait_kind_refined(reason->kind, reason->kept->stall.kind);
 		return true;
 	}
 	if (reason->kept && stall_tells(track, reason->kept, wait, exact)) {
