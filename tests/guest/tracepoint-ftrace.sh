@@ -29,23 +29,27 @@ defer rmdir $trace
 echo 0 >$trace/tracing_on
 tr , '\n' <<<"$events" >$trace/set_event
 
-# The signals are sent by one task on one CPU, so both tracers have the same hits between them.
+# A timer is started with interrupts off, so both tracers have the same hits between two on one CPU.
+cp /bin/sleep first
+cp /bin/sleep last
 cat >work <<-EOF
 	echo 1 >$trace/tracing_on
-	kill -CHLD \$\$
-	sleep 0.01
+	./first 0.01
 	flock lock true
 	(: <>/dev/tcp/127.0.0.1/9) 2>/dev/null
 	kill -URG \$\$
+	./last 0.01
 	echo 0 >$trace/tracing_on
 EOF
 load_canopy events=none
 "$CANOPY" record -o both --strict -e "$events" -- taskset -c 0 bash work
 "$CANOPY" stream both --json --where 'cpu == 0' >all
 between() { awk -v first="$1" -v last="$2" 'on && $0 ~ last { exit } on; $0 ~ first { on = 1 }'; }
-between '"sig":17,"errno":0,"code":0' '"sig":23,' <all >ours
+timer='.*"function":"hrtimer_wakeup'
+between "hrtimer_start.*\"first\"$timer" "hrtimer_start.*\"last\"$timer" <all >ours
 cp $trace/per_cpu/cpu0/trace all
-between 'sig=17 errno=0 code=0' 'sig=23 ' <all >theirs
+timer='-[0-9].* hrtimer_start: .*function=hrtimer_wakeup'
+between " first$timer" " last$timer" <all >theirs
 
 while read -r event shape; do
 	jq -r "select(.event == \"$event\") | \"$shape\"" ours >values

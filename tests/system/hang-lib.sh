@@ -18,8 +18,12 @@ as() {
 	wait_until 30 blocked $!
 }
 
+# The first is to be the oldest.
 plant_deadlocks() {
-	plant two && plant three && plant mixed && plant queue 3
+	plant two
+	wait_until 30 blocked "$(pgrep -x ab)"
+	wait_until 30 blocked "$(pgrep -x ba)"
+	plant three && plant mixed && plant queue 3
 }
 
 plant_chains() {
