@@ -7,6 +7,7 @@
 #define CANOPY_COMPAT_H
 
 #include <linux/cgroup.h>
+#include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
@@ -126,6 +127,18 @@
 #else
 #define CANOPY_HARD_IRQ_WORK (!IS_ENABLED(CONFIG_PREEMPT_RT))
 #define canopy_init_hard_irq_work(work, function) init_irq_work(work, function)
+#endif
+
+/* On PREEMPT_RT an ordinary timer fires in a thread, which any busy real-time task starves. */
+#ifdef CONFIG_PREEMPT_RT
+static inline void canopy_schedule_timeout_hard(unsigned long timeout)
+{
+	ktime_t span = jiffies_to_nsecs(timeout);
+
+	schedule_hrtimeout_range(&span, TICK_NSEC, HRTIMER_MODE_REL_HARD);
+}
+#else
+#define canopy_schedule_timeout_hard schedule_timeout
 #endif
 
 /* Cgroups */

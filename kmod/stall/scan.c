@@ -250,7 +250,7 @@ static int run(void *unused)
 		/* Interruptible, so that the freezer can wake it. */
 		set_current_state(TASK_INTERRUPTIBLE);
 		if (!kthread_should_stop())
-			schedule_timeout(timeout);
+			canopy_schedule_timeout_hard(timeout);
 		__set_current_state(TASK_RUNNING);
 	}
 	canopy_episodes_settle(canopy_clock(), 0);
