@@ -68,7 +68,10 @@ dmsetup create --noudevsync slow --table "0 $(blockdev --getsz /dev/vda) delay /
 dmsetup mknodes
 mkfs.ext4 -q -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 /dev/mapper/slow
 mkdir fs
-mount /dev/mapper/slow fs
+# Nothing is written by the clock, which only one of the tools might see.
+defer sysctl -q vm.dirty_writeback_centisecs="$(sysctl -n vm.dirty_writeback_centisecs)"
+sysctl -q vm.dirty_writeback_centisecs=0
+mount -o commit=3600 /dev/mapper/slow fs
 sync
 load_canopy events=none
 "$CANOPY" record --events sched,block -o disk.canopy -- \

@@ -12,8 +12,8 @@
 for kind in /sys/kernel/debug/{failslab,fail_page_alloc}; do
 	echo 0 >"$kind/verbose"
 	echo N >"$kind/ignore-gfp-wait"
-	# Where x86-64 keeps modules.
-	echo 0xffffffffa0000000 >"$kind/require-start"
+	# Where x86-64 keeps modules. KASLR may put the kernel anywhere below.
+	echo 0xffffffffc0000000 >"$kind/require-start"
 	echo 0xffffffffff000000 >"$kind/require-end"
 	echo 32 >"$kind/stacktrace-depth"
 done
