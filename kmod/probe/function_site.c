@@ -6,6 +6,19 @@
 #include "probe/function_site.h"
 
 #ifdef CONFIG_KPROBE_EVENTS
+#define CHECK_EVENT "canopy_check"
+#define DELETE_TRIES 3
+
+/* Deleting takes memory too. An event that stays all the same goes with the next check. */
+static void delete_check(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < DELETE_TRIES; i++)
+		if (kprobe_event_delete(CHECK_EVENT) != -ENOMEM)
+			return;
+}
+
 /* A module cannot search the kernel's symbols, so tracefs is asked, with an event left disabled. */
 static int check_unique(const char *name)
 {
@@ -16,10 +29,10 @@ static int check_unique(const char *name)
 	if (!text)
 		return -ENOMEM;
 	kprobe_event_cmd_init(&command, text, MAX_DYNEVENT_CMD_LEN);
-	err = kprobe_event_gen_cmd_start(&command, "canopy_check", name);
+	err = kprobe_event_gen_cmd_start(&command, CHECK_EVENT, name);
 	err = err ?: kprobe_event_gen_cmd_end(&command);
-	if (!err)
-		kprobe_event_delete("canopy_check");
+	if (!err || err == -EEXIST)
+		delete_check();
 	kfree(text);
 	/* Its other reasons to refuse have been ruled out, and it gives them all as EINVAL. */
 	if (err == -EINVAL || err == -EADDRNOTAVAIL)
