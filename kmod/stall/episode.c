@@ -193,10 +193,20 @@ static void adopt_culprit(struct canopy_stall_entry *stall, const struct canopy_
 	       sizeof(seen) - HEAD_FIELDS);
 }
 
+/* A scan that comes late says nothing of the time before the stall began. */
+static u64 weight_of(const struct episode *episode, const struct canopy_sighting *sighting)
+{
+	u64 age_ns = canopy_clock_span_ns(episode->stall.start, sighting->to);
+
+	/* A task that is found on its CPU has no known start, and must still count. */
+	return min(sighting->stands_for_ns, max_t(u64, age_ns, 1));
+}
+
 /* Locks change hands, so the culprit is chosen by Boyer and Moore's majority vote. */
 static void vote(struct episode *episode, const struct canopy_sighting *sighting)
 {
 	struct canopy_wait wait = sighting->wait;
+	s64 ns = weight_of(episode, sighting);
 	u32 culprit;
 
 	memset((void *)&seen + HEAD_FIELDS, 0, sizeof(seen) - HEAD_FIELDS);
@@ -210,11 +220,10 @@ static void vote(struct episode *episode, const struct canopy_sighting *sighting
 	culprit = jhash_3words(wait.holder_tid ^ wait.holder << 24, seen.head_tid ^ wait.device,
 			       seen.head_state | seen.head_reason << 8, wait.lock);
 	if (culprit == episode->culprit) {
-		episode->lead_ns =
-			min_t(s64, episode->lead_ns + sighting->stands_for_ns, MAX_LEAD_NS);
+		episode->lead_ns = min_t(s64, episode->lead_ns + ns, MAX_LEAD_NS);
 		return;
 	}
-	episode->lead_ns -= sighting->stands_for_ns;
+	episode->lead_ns -= ns;
 	/* That a holder has gone, or is deadlocked, does not change again. */
 	if (episode->lead_ns > 0 && wait.holder != CANOPY_HOLDER_GONE && !seen.deadlock)
 		return;
@@ -224,7 +233,7 @@ static void vote(struct episode *episode, const struct canopy_sighting *sighting
 		memcpy(wait.holder_comm, episode->stall.holder_comm, sizeof(wait.holder_comm));
 	}
 	episode->culprit = culprit;
-	episode->lead_ns = wait.holder || wait.device ? sighting->stands_for_ns : 0;
+	episode->lead_ns = wait.holder || wait.device ? ns : 0;
 	adopt_culprit(&episode->stall, &wait);
 }
 
@@ -260,7 +269,7 @@ static u32 place_of(const struct canopy_stall_entry *stall)
 static void vote_for_place(struct episode *episode, const struct canopy_sighting *sighting)
 {
 	struct canopy_stall_entry *stall = &episode->stall;
-	s64 ns = sighting->stands_for_ns;
+	s64 ns = weight_of(episode, sighting);
 
 	episode->place_lead_ns += episode->latest_place == place_of(stall) ? ns : -ns;
 	if (episode->place_lead_ns < 0) {
