@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A crash with no reader ever attached, after the rings have wrapped: every mark and
 # name comes back from every form of the dump, and damage is told for what it is.
-# timeout: 240
+# timeout: 600
 # allow-log: Kernel panic - not syncing: sysrq
 # quick: 6.12
 # shellcheck shell=bash source=tests/system/crash-lib.sh
@@ -43,7 +43,8 @@ cat /tmp/elf >elf
 rm /tmp/elf
 save -l /proc/vmcore lzo
 EOF
-guest --memory 768 -t 200 --capture capture.sh crash.sh
+# The debug kernel leaves 250 MB in a dump, and saves it slowly.
+guest --memory 768 -t 540 --capture capture.sh crash.sh
 
 assert_le "$(<hook-kib)" $((64 * 1024)) "KiB used in the capture kernel"
 assert test -e rebooted

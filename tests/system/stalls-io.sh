@@ -23,6 +23,7 @@ load_canopy buffer_kb=16384
 thaw_later
 suffer latecomer 'stopped: stopped at a frozen file system' = ready=go open=mnt/late
 wait
+umount mnt
 
 suffer aio "disk-device: waiting for a (read on )?$slow" "disk-device: waiting for (a read on )?$slow" direct="/dev/$slow" aio
 suffer uring "disk-device: waiting for a (read on )?$slow" "disk-device: waiting for (a read on )?$slow" direct="/dev/$slow" uring
@@ -48,6 +49,7 @@ if [[ -e $cgroups/capped/io.latency ]]; then
 	wait $! || true
 fi
 
+new_file_system ext4 "$quick"
 if outruns_disks; then
 	./incident filler direct=mnt/data write=12
 	cgroup app memory.max=48M memory.swap.max=0
