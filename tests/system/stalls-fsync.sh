@@ -8,11 +8,13 @@ need mkfs.ext4 mkfs.xfs mkfs.btrfs
 
 cat >inside.sh <<'END'
 . "$ROOT/tests/guest/stalls-lib.sh"
-beside fragmenter touch=800 fragment ready=up nap=600000
+most=$(awk '/^MemAvailable/ { mib = int($2 / 1024) - 40; print mib < 800 ? mib : 800 }' /proc/meminfo)
+beside fragmenter touch="$most" fragment ready=up nap=600000
 suffer huge 'memory: short of memory: compaction' = repeat=150 set=/proc/sys/vm/compact_memory:1
 
 sysctl -q vm.dirty_bytes=120000000 vm.dirty_background_bytes=1000000
 for type in ext4 xfs btrfs; do
+	outruns_disks || break
 	slow_disk "$type" 20
 	queue=/sys/block/${!type}/queue
 	echo mq-deadline >"$queue/scheduler"

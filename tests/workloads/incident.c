@@ -138,6 +138,8 @@ STEP(touch)
 	if (*value) {
 		memory_size = number(value) * MIB;
 		memory = mmap(NULL, memory_size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (memory == MAP_FAILED)
+			err(1, "mapping %s MiB", value);
 		/* This fails where the kernel has no huge pages. */
 		madvise(memory, memory_size, MADV_NOHUGEPAGE);
 	}
