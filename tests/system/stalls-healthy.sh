@@ -5,6 +5,7 @@
 # shellcheck shell=bash source=tests/cli/lib.sh
 . "$ROOT/tests/cli/lib.sh"
 need nginx wrk redis-server redis-benchmark mkfs.ext4
+[[ $KERNEL != debug ]] || skip 'the debug kernel is too slow for that load when instructions are counted'
 
 # Time is counted in instructions, so that a busy machine does not stall the whole guest.
 cat >inside.sh <<'END'

@@ -111,11 +111,11 @@ static const struct {
 
 /* They are on the way to every wait, in every busy loop, or the first to come after one. */
 static const char *const plumbing[] = {
-	"schedule",    "entry_SYSCALL",	   "do_syscall_64", "x64_sys_call",    "el0t_64_sync",
-	"el0_svc",     "invoke_syscall",   "arch_counter_", "arch_timer_read", "__traceiter_",
-	"__switch_to", "_raw_spin_unlock", "delay_tsc",	    "delay_halt",      "__const_udelay",
-	"__delay",     "__udelay",	   "read_tsc",	    "ktime_get",       "irqentry_exit",
-	"asm_sysvec_",
+	"schedule",    "entry_SYSCALL",	   "do_syscall_64",    "x64_sys_call",	   "el0t_64_sync",
+	"el0_svc",     "invoke_syscall",   "arch_counter_",    "arch_timer_read",  "__traceiter_",
+	"__switch_to", "_raw_spin_unlock", "delay_tsc",	       "delay_halt",	   "__const_udelay",
+	"__delay",     "__udelay",	   "read_tsc",	       "ktime_get",	   "irqentry_exit",
+	"asm_sysvec_", "preempt_count_",   "smp_processor_id", "check_preemption",
 };
 
 /* The only per-CPU rwsems that these take themselves are those that freeze a file system. */
