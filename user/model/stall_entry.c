@@ -58,8 +58,14 @@ static void find_kind(const struct wait_namer *namer, struct waiter *waiter)
 {
 	static const struct wait_kind device = { CAUSE_DISK_DEVICE }, queue = { CAUSE_DISK_QUEUE };
 	struct wait_facts *facts = &waiter->facts;
+	const struct wait_kind *refined = wait_kind_refined(facts->kind, waiter->site.kind);
 
-	facts->kind = wait_kind_refined(facts->kind, waiter->site.kind);
+	/* The holder that the module gives a per-CPU rwsem is its waker: here, whoever thawed. */
+	if (refined != facts->kind) {
+		facts->kind = refined;
+		facts->holder = NULL;
+		facts->holder_status = CANOPY_HOLDER_UNKNOWN;
+	}
 	if (!facts->kind) {
 		bool for_io = facts->device && (waiter->iowait || via_of(namer, waiter) == via_io);
 
