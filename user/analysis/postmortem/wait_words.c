@@ -159,24 +159,21 @@ static void describe_io(struct wait_words *words, const struct wait_namer *namer
 				   wait->device ?: "", object ? ", for " : "", object ?: "");
 }
 
-static const struct wait_kind *kind_of(const struct task_end *task,
-				       const struct segment_stack *stack)
+static void describe_wait(struct wait_words *words, const struct wait_namer *namer,
+			  const struct task_end *task, const struct segment_stack *stack,
+			  struct task_wait *wait)
 {
 	const struct wait_kind *kind =
 		task->stall ? wait_kind_of_reason(task->stall->reason) : NULL;
-	const struct wait_kind *by_stack = wait_site_of(stack).kind;
-
-	return wait_kind_refined(kind, by_stack) ?: by_stack;
-}
-
-static void describe_other(struct wait_words *words, const struct wait_namer *namer,
-			   const struct task_end *task, const struct segment_stack *stack,
-			   struct task_wait *wait)
-{
-	const struct wait_kind *kind = kind_of(task, stack);
 	struct wait_site site = wait_site_of(stack);
-	const char *object = find_object(stack, wait);
+	const char *object;
 
+	kind = wait_kind_refined(kind, site.kind) ?: site.kind;
+	if (task_wants_lock(task) && kind->cause == CAUSE_LOCK) {
+		describe_lock(words, namer, task, wait);
+		return;
+	}
+	object = find_object(stack, wait);
 	if (kind && kind->cause == CAUSE_LOCK) {
 		wait->waits_for = kind->phrase;
 		wait->phrase = wait_format(namer, "waiting for %s, holder unknown", kind->detail);
@@ -230,9 +227,7 @@ struct task_wait wait_words_of(struct wait_words *words, const struct task_end *
 	wait.frames = intern_text(namer.kept, buffer_string(&frames));
 	if (!task->blocked)
 		wait.phrase = task->rank ? "waiting for a CPU" : wait.doing;
-	else if (task_wants_lock(task) && kind_of(task, kept)->cause == CAUSE_LOCK)
-		describe_lock(words, &namer, task, &wait);
 	else
-		describe_other(words, &namer, task, kept, &wait);
+		describe_wait(words, &namer, task, kept, &wait);
 	return wait;
 }
