@@ -100,6 +100,7 @@ static void stop_sources(u32 groups_kept)
 			stopping |= BIT(i);
 		}
 	}
+	canopy_kprobes_settle();
 	if (!stopping)
 		return;
 	tracepoint_synchronize_unregister();

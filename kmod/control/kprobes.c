@@ -9,6 +9,11 @@
 
 static bool canary_hit;
 static int switched_off;
+/*
+ * A write to a switch is seen as it begins, and one that switches back on is not seen at all.
+ * So after the first, ftrace may be off at any moment, whatever the canary has just said.
+ */
+static bool ever_switched_off;
 
 static int on_canary(struct kprobe *probe, struct pt_regs *regs)
 {
@@ -18,8 +23,10 @@ static int on_canary(struct kprobe *probe, struct pt_regs *regs)
 
 static void note_setting(char first)
 {
-	if (first != '1' && first != 'y' && first != 'Y')
-		WRITE_ONCE(switched_off, 1);
+	if (first == '1' || first == 'y' || first == 'Y')
+		return;
+	WRITE_ONCE(switched_off, 1);
+	WRITE_ONCE(ever_switched_off, true);
 }
 
 /* kernel.ftrace_enabled is read or written. */
@@ -43,26 +50,30 @@ static int __maybe_unused on_debugfs(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-/* Every kernel exports the first function, which has no effects, and hardly ever calls it. */
+/* They are detached from the last to the first, so the sysctl is watched until the end. */
 static struct canopy_hook hooks[] = {
-	KPROBE_HOOK(clock_t_to_jiffies, on_canary),
 #if defined(CONFIG_KPROBES_ON_FTRACE) && defined(CONFIG_SYSCTL)
 	KPROBE_HOOK(ftrace_enable_sysctl, on_sysctl),
 #endif
 #ifdef CONFIG_DEBUG_FS
 	KPROBE_HOOK(write_enabled_file_bool, on_debugfs),
 #endif
+	/* Every kernel exports this function, which has no effects, and hardly ever calls it. */
+	KPROBE_HOOK(clock_t_to_jiffies, on_canary),
 };
 
 struct canopy_source canopy_canary_source = { SOURCE(CANOPY_GROUP_MARK, hooks) };
 
 bool canopy_kprobes_are_silenced(void)
 {
-	if (!hooks[0].attached)
+	if (!hooks[ARRAY_SIZE(hooks) - 1].attached)
 		return false;
 	WRITE_ONCE(canary_hit, false);
 	clock_t_to_jiffies(0);
-	return !READ_ONCE(canary_hit);
+	if (READ_ONCE(canary_hit))
+		return false;
+	WRITE_ONCE(ever_switched_off, true);
+	return true;
 }
 
 bool canopy_kprobes_were_switched_off(void)
@@ -76,60 +87,75 @@ static void ignore_call(unsigned long ip, unsigned long caller, struct ftrace_op
 {
 }
 
-/* An empty filter takes no memory. Older kernels do not export ftrace_free_filter(). */
-static void free_filter(struct ftrace_ops *ops)
+/*
+ * While ftrace is off, removing a site's last user leaves it marked as needing registers. When
+ * ftrace is on again and has no user left, the kernel finds the mark, warns, and gives ftrace up
+ * for good. It does clear the mark when the last user of registers goes and another user stays.
+ * That takes grace periods, so it is done only on a host that uses the switches, and for many
+ * sites at once. Until then the keeper is a user, so the kernel does not look.
+ */
+static struct ftrace_ops keeper = { .func = ignore_call };
+static struct ftrace_ops clearer = { .func = ignore_call, .flags = FTRACE_OPS_FL_SAVE_REGS };
+static bool filtered, keeping;
+
+static void keep_site(const struct kprobe *probe)
 {
-	ftrace_set_filter(ops, NULL, 0, true);
+	unsigned long site = (unsigned long)probe->addr;
+
+	if (!(probe->flags & KPROBE_FLAG_FTRACE) || (probe->flags & KPROBE_FLAG_GONE) ||
+	    !READ_ONCE(ever_switched_off))
+		return;
+	filtered = true;
+	if (!ftrace_set_filter_ip(&clearer, site, 0, 0) &&
+	    !ftrace_set_filter_ip(&keeper, site, 0, 0) && !keeping)
+		keeping = !register_ftrace_function(&keeper);
 }
 
-/*
- * While ftrace is off, removing a site's last user leaves it marked as needing registers. Some
- * time after ftrace is on again, the kernel finds the mark, warns, and gives ftrace up for good.
- * It does clear the mark when the last user of registers goes and another user stays.
- */
-static void clear_site(const struct kprobe *probe)
+void canopy_kprobes_settle(void)
 {
-	static struct ftrace_ops users[2];
-	unsigned int i, count;
-
-	if (!(probe->flags & KPROBE_FLAG_FTRACE) || (probe->flags & KPROBE_FLAG_GONE))
+	if (!filtered)
 		return;
-	for (count = 0; count < ARRAY_SIZE(users); count++) {
-		users[count] = (struct ftrace_ops){ .func = ignore_call,
-						    .flags = count ? FTRACE_OPS_FL_SAVE_REGS : 0 };
-		if (ftrace_set_filter_ip(&users[count], (unsigned long)probe->addr, 0, 0) ||
-		    register_ftrace_function(&users[count])) {
-			free_filter(&users[count]);
-			break;
-		}
-	}
-	for (i = count; i--;) {
-		unregister_ftrace_function(&users[i]);
-		free_filter(&users[i]);
-	}
+	if (keeping && !register_ftrace_function(&clearer))
+		unregister_ftrace_function(&clearer);
+	if (keeping)
+		unregister_ftrace_function(&keeper);
+	/* An empty filter takes no memory. Older kernels do not export ftrace_free_filter(). */
+	ftrace_set_filter(&clearer, NULL, 0, true);
+	ftrace_set_filter(&keeper, NULL, 0, true);
+	filtered = keeping = false;
 }
 #else
-static void clear_site(const struct kprobe *probe)
+static void keep_site(const struct kprobe *probe)
+{
+}
+
+void canopy_kprobes_settle(void)
 {
 }
 #endif
 
+/* The canary may know of a switch that no hook saw. */
+static void before_removal(const struct kprobe *site)
+{
+	canopy_kprobes_are_silenced();
+	keep_site(site);
+}
+
+/* The first use of a switch may come during the removal, so the site is offered again. */
 void canopy_kprobe_remove(struct kprobe *probe)
 {
-	bool silenced = canopy_kprobes_are_silenced();
 	struct kprobe site = *probe;
 
+	before_removal(&site);
 	unregister_kprobe(probe);
-	if (silenced)
-		clear_site(&site);
+	keep_site(&site);
 }
 
 void canopy_kretprobe_remove(struct kretprobe *probe)
 {
-	bool silenced = canopy_kprobes_are_silenced();
 	struct kprobe site = probe->kp;
 
+	before_removal(&site);
 	unregister_kretprobe(probe);
-	if (silenced)
-		clear_site(&site);
+	keep_site(&site);
 }

@@ -18,4 +18,7 @@ bool canopy_kprobes_were_switched_off(void);
 void canopy_kprobe_remove(struct kprobe *probe);
 void canopy_kretprobe_remove(struct kretprobe *probe);
 
+/* Must follow one or more of those, before the capture lock is dropped. */
+void canopy_kprobes_settle(void);
+
 #endif

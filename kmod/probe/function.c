@@ -241,6 +241,7 @@ void canopy_functions_module_goes(struct module *module)
 		if ((function->probe.kp.flags & KPROBE_FLAG_GONE) ||
 		    within_module((unsigned long)function->probe.kp.addr, module))
 			detach(function);
+	canopy_kprobes_settle();
 }
 
 void canopy_functions_list_waiting(char *list, size_t size)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # While the host has kprobes switched off, status and the reports say so. Afterwards the hooks
 # work again, and ftrace is left in a state that the kernel does not warn of.
+# timeout: 90
 # shellcheck shell=bash source=tests/guest/lib.sh
 . "$ROOT/tests/guest/lib.sh"
 
@@ -32,11 +33,27 @@ for switch in "${switches[@]}"; do
 done
 unload_canopy
 
-# The kernel checks every site as ftrace's last user goes.
+# The kernel checks every site as ftrace's last user goes. This user is at none of Canopy's.
+check_sites() {
+	switch_on
+	echo 'p:check_sites do_mount' >>$tracing/kprobe_events
+	echo 1 >$tracing/events/kprobes/check_sites/enable
+	echo 0 >$tracing/events/kprobes/check_sites/enable
+	echo '-:check_sites' >>$tracing/kprobe_events
+}
+tracing=/sys/kernel/tracing
+
 load_canopy
 echo 0 >"${switches[0]}"
 unload_canopy
-switch_on
+check_sites
+
+# LTP's ftrace stress flips the switch like this, so it changes in the middle of a removal.
 load_canopy
+while echo 0 >"${switches[0]}" && echo 1 >"${switches[0]}"; do :; done &
+flipper=$!
 unload_canopy
+kill $flipper
+wait $flipper || true
+check_sites
 pass
