@@ -90,6 +90,29 @@ static struct episode *with_token(u32 tid, u64 token, enum canopy_wait_reason re
 	return NULL;
 }
 
+/*
+ * That a listener refused a SYN is known only until another refusal takes its place, or the
+ * handshake ends. So one connect() is seen with both reasons, and keeps the one that says more.
+ */
+static struct episode *with_same_wait(const struct canopy_sighting *sighting)
+{
+	enum canopy_wait_reason reason = sighting->wait.reason;
+	u32 tid = sighting->task->pid;
+	struct episode *episode = with_token(tid, sighting->token, reason);
+
+	if (!episode && reason == CANOPY_WAIT_CONNECT)
+		return with_token(tid, sighting->token, CANOPY_WAIT_LISTEN_QUEUE);
+	if (episode || reason != CANOPY_WAIT_LISTEN_QUEUE)
+		return episode;
+	episode = with_token(tid, sighting->token, CANOPY_WAIT_CONNECT);
+	/* The earlier waits of a run may have been for other peers. */
+	if (!episode || episode->stall.waits > 1)
+		return NULL;
+	episode->stall.reason = reason;
+	episode->kind = kind_of(&episode->stall);
+	return episode;
+}
+
 /* The episode of the task and kind in @seen, begun if need be. NULL if there is no room. */
 static struct episode *join(u64 from)
 {
@@ -298,7 +321,7 @@ static struct episode *held_by_limit(void)
 void canopy_episode_see(const struct canopy_sighting *sighting)
 {
 	struct task_struct *task = sighting->task;
-	struct episode *episode = with_token(task->pid, sighting->token, sighting->wait.reason);
+	struct episode *episode = with_same_wait(sighting);
 	u64 longest_start;
 
 	if (!episode) {

@@ -235,33 +235,6 @@ START_TEST(the_table_tells_of_a_wait_from_before_the_history)
 }
 END_TEST
 
-#define CONNECT(number, who, ms, why, ...)                                                   \
-	PLANT_ENTRY(s->builder, 49900ULL * MS, 0, stall, .id = (number), .tid = (who),       \
-		    .pid = (who), .comm = "client", .start = 49900ULL * MS,                  \
-		    .end = (49900ULL + (ms)) * MS, .stalled_ns = 1ULL * (ms)*MS,             \
-		    .longest_ns = 1ULL * (ms)*MS, .waits = 1, .state = CANOPY_TASK_SLEEPING, \
-		    .reason = CANOPY_WAIT_##why, __VA_ARGS__)
-
-START_TEST(a_connect_with_two_entries_is_one_stall)
-{
-	struct scene *s = begin();
-
-	builder_window(s->builder, 50000ULL * MS, (u64)SCENE_END * MS);
-	CONNECT(1, 901, 300, LISTEN_QUEUE, HELD_BY(77), .holder_comm = "server");
-	CONNECT(2, 901, 3000, CONNECT);
-	CONNECT(3, 902, 1000, CONNECT);
-	CONNECT(4, 902, 2000, LISTEN_QUEUE, HELD_BY(78), .holder_comm = "other");
-	CONNECT(5, 903, 1500, CONNECT);
-	paths = scene_play(s, NULL);
-	ck_assert_str_eq(stall_at(0),
-			 "3000 seen: waiting for room in the full accept queue of server/77");
-	ck_assert_str_eq(stall_at(1),
-			 "2000 seen: waiting for room in the full accept queue of other/78");
-	ck_assert_str_eq(stall_at(2), "1500 seen: waiting for a peer to answer its connect()");
-	ck_assert_ptr_null(stall_at(3));
-}
-END_TEST
-
 START_TEST(a_shared_cause_says_the_culprits_part)
 {
 	static const char first[] = "a/1", second[] = "b/2";
@@ -285,4 +258,4 @@ UNIT_SUITE(verdict, many_short_pauses_outweigh_one_longer_sleep,
 	   a_wait_that_has_not_ended_is_followed,
 	   a_time_out_is_explained_by_the_peer_while_that_is_busy,
 	   the_table_tells_of_a_wait_from_before_the_history,
-	   a_connect_with_two_entries_is_one_stall, a_shared_cause_says_the_culprits_part);
+	   a_shared_cause_says_the_culprits_part);

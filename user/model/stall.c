@@ -46,9 +46,9 @@ static bool is_idle_kernel_thread(const struct stall *stall)
 /* A vfork() blocks for a child, which has a stall of its own if it is held up. */
 bool stall_matters(const struct stall *stall)
 {
-	return stall_is_long(stall) && !stall->repeated &&
-	       (stall->kind || stall->via != via_child) && !task_is_tracer(stall->comm) &&
-	       !is_job_control(stall) && !is_idle_kernel_thread(stall) &&
+	return stall_is_long(stall) && (stall->kind || stall->via != via_child) &&
+	       !task_is_tracer(stall->comm) && !is_job_control(stall) &&
+	       !is_idle_kernel_thread(stall) &&
 	       !(stall->background && own_cause(stall) == CAUSE_RUNNABLE);
 }
 

@@ -19,7 +19,6 @@ struct stall {
 	u64 longest_ns; /* of one wait */
 	u32 similar; /* lesser stalls of its kind that the table has only counted */
 	bool lasts; /* it had not ended when the input did */
-	bool repeated; /* another entry of the table tells of more of the same wait */
 	bool kernel; /* a kernel thread */
 	bool background; /* it has asked for less than its share of the CPU */
 	const struct wait_kind *kind; /* what the thread itself waited for, or NULL */

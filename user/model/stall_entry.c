@@ -174,60 +174,24 @@ static void measure(struct stall *stall, const struct canopy_stall_entry *entry,
 	}
 }
 
-static bool is_one_connect(const struct canopy_stall_entry *entry)
-{
-	return entry->waits == 1 &&
-	       (entry->reason == CANOPY_WAIT_CONNECT || entry->reason == CANOPY_WAIT_LISTEN_QUEUE);
-}
-
-/*
- * The module knows that a listener refused a SYN only until another takes its place, or the
- * handshake ends. So one connect() can have entries of both reasons, each from its start.
- * The longest stands for it. This gives the entry that knows the most about why it waited.
- */
-static const struct canopy_stall_entry *join_connects(const struct names *names,
-						      const struct canopy_stall_entry *entry,
-						      u64 now_ns, bool *repeated)
-{
-	const struct canopy_stall_entry *other, *why = entry;
-
-	if (!is_one_connect(entry))
-		return entry;
-	for (size_t i = 0; (other = names_entry(names, CANOPY_TABLE_stall, i)); i++) {
-		if (other->tid != entry->tid || other->start != entry->start ||
-		    !is_one_connect(other) || !stall_entry_counts(other))
-			continue;
-		*repeated |=
-			(compare_of(stall_entry_end(other, now_ns), stall_entry_end(entry, now_ns)) ?:
-				 compare_of(other->id, entry->id)) > 0;
-		if (other->reason == CANOPY_WAIT_LISTEN_QUEUE && !why->holder_tid)
-			why = other;
-	}
-	return why;
-}
-
 struct stall stall_of_entry(const struct wait_namer *namer, struct stacks *stacks,
 			    const struct canopy_stall_entry *entry, u64 now_ns)
 {
-	bool repeated = false;
-	const struct canopy_stall_entry *why =
-		join_connects(namer->names, entry, now_ns, &repeated);
 	struct waiter waiter = { wait_format(namer, "%s/%u", entry->comm, entry->tid),
 				 entry->tid,
 				 entry->state,
 				 entry->syscall,
 				 entry->iowait,
-				 .facts = { wait_kind_of_reason(why->reason),
+				 .facts = { wait_kind_of_reason(entry->reason),
 					    max_of(entry->start, lifetime_of(entry)->born_ns),
-					    entry->cgroup, entry->device, why->holder,
-					    stall_entry_holder(namer, why), entry->lock_name,
+					    entry->cgroup, entry->device, entry->holder,
+					    stall_entry_holder(namer, entry), entry->lock_name,
 					    entry->holder_realtime } };
 	struct stall stall = { entry->tid,
 			       entry->pid,
 			       intern_text(namer->kept, entry->comm),
 			       .similar = entry->similar,
 			       .lasts = entry->lasts,
-			       .repeated = repeated,
 			       .kernel = entry->kernel,
 			       .background = entry->background };
 	struct segment segment;
