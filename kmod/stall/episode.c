@@ -98,15 +98,18 @@ static struct episode *with_same_wait(const struct canopy_sighting *sighting)
 {
 	enum canopy_wait_reason reason = sighting->wait.reason;
 	u32 tid = sighting->task->pid;
-	struct episode *episode = with_token(tid, sighting->token, reason);
+	struct episode *episode;
 
-	if (!episode && reason == CANOPY_WAIT_CONNECT)
-		return with_token(tid, sighting->token, CANOPY_WAIT_LISTEN_QUEUE);
-	if (episode || reason != CANOPY_WAIT_LISTEN_QUEUE)
+	if (reason != CANOPY_WAIT_CONNECT && reason != CANOPY_WAIT_LISTEN_QUEUE)
+		return with_token(tid, sighting->token, reason);
+	episode = with_token(tid, sighting->token, CANOPY_WAIT_LISTEN_QUEUE);
+	if (episode)
 		return episode;
 	episode = with_token(tid, sighting->token, CANOPY_WAIT_CONNECT);
+	if (!episode || reason == CANOPY_WAIT_CONNECT)
+		return episode;
 	/* The earlier waits of a run may have been for other peers. */
-	if (!episode || episode->stall.waits > 1)
+	if (episode->stall.waits > 1)
 		return NULL;
 	episode->stall.reason = reason;
 	episode->kind = kind_of(&episode->stall);
