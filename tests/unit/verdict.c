@@ -235,6 +235,28 @@ START_TEST(the_table_tells_of_a_wait_from_before_the_history)
 }
 END_TEST
 
+START_TEST(interrupts_keep_their_time_while_preemption_is_off)
+{
+	struct scene *s = begin();
+
+	PLANT_ENTRY(s->builder, 1, 0, label, .key = (u64)CANOPY_IS_IRQ << 32 | 24, .text = "eth0");
+	PLANT_ENTRY(s->builder, 200ULL * MS, 0, stall, .id = 1, .tid = API, .pid = API,
+		    .comm = "api", .start = 100ULL * MS, .end = 200ULL * MS,
+		    .stalled_ns = 100ULL * MS, .longest_start = 100ULL * MS,
+		    .longest_ns = 100ULL * MS, .waits = 1, .reason = CANOPY_WAIT_PREEMPT_OFF);
+	for (int ms = 110; ms < 170; ms += 30) {
+		STAGE(s, ms, API, irq_handler_entry, irq, API, 24);
+		STAGE(s, ms + 25, API, irq_handler_exit, irq, API, 24);
+	}
+	paths = scene_play(s, NULL);
+	assert_path(API, 90, 210,
+		    "10 running api/1, 10 irqs-off api/1, "
+		    "25 interrupt api/1 behind irq:eth0/24, 5 irqs-off api/1, "
+		    "25 interrupt api/1 behind irq:eth0/24, 35 irqs-off api/1, "
+		    "10 running api/1");
+}
+END_TEST
+
 START_TEST(a_shared_cause_says_the_culprits_part)
 {
 	static const char first[] = "a/1", second[] = "b/2";
@@ -258,4 +280,5 @@ UNIT_SUITE(verdict, many_short_pauses_outweigh_one_longer_sleep,
 	   a_wait_that_has_not_ended_is_followed,
 	   a_time_out_is_explained_by_the_peer_while_that_is_busy,
 	   the_table_tells_of_a_wait_from_before_the_history,
+	   interrupts_keep_their_time_while_preemption_is_off,
 	   a_shared_cause_says_the_culprits_part);

@@ -17,10 +17,25 @@ static struct segment interruption(struct history *host, const struct stretch *s
 	};
 }
 
+/*
+ * Interrupts still come while a task cannot be preempted. A storm of them on top of a soft
+ * interrupt looks like that to the module, so those that were recorded keep their time.
+ */
+static bool has_preemption_off(const struct walk *walk, struct step *step)
+{
+	u64 since_ns;
+	const struct reason_mark *scope =
+		scope_before(step->track, walk_now(walk, step), &since_ns);
+
+	step_raise_floor(step, since_ns);
+	return scope && scope->reason == CANOPY_WAIT_PREEMPT_OFF;
+}
+
 /* Takes the whole stay on a CPU at once, so that its samples speak for all of it. */
 void walk_run(struct walk *walk, struct step step, const struct stretch *last)
 {
 	const struct stretch *first = last;
+	bool stuck;
 
 	while (first > step.track->stretches.items && (s64)first->start_ns > step.floor_ns &&
 	       first[-1].state <= STRETCH_INTERRUPTED)
@@ -28,15 +43,22 @@ void walk_run(struct walk *walk, struct step step, const struct stretch *last)
 	step_raise_floor(&step, first->start_ns);
 	if (walk->with_stacks)
 		step.stack = stack_of_run(step.track, step.floor_ns, walk_now(walk, &step));
-	if (step.track->scopes.count && walk_scope(walk, &step))
+	stuck = step.track->scopes.count && has_preemption_off(walk, &step);
+	if (step.track->scopes.count && !stuck && walk_scope(walk, &step))
 		return;
 	for (const struct stretch *at = last + 1; at-- > first;) {
-		if (at->state == STRETCH_INTERRUPTED)
+		if (at->state == STRETCH_INTERRUPTED) {
 			walk_emit(walk, &step, at->start_ns,
 				  interruption(step.host, at, at->kind, at->link));
-		else
+		} else if (!stuck) {
 			walk_emit_cause(walk, &step, at->start_ns, CAUSE_RUNNING,
 					walk_holder(walk, &step), NULL, NULL);
+		} else if (walk_now(walk, &step) > step.floor_ns) {
+			struct step piece = step;
+
+			step_raise_floor(&piece, at->start_ns);
+			walk_scope(walk, &piece);
+		}
 	}
 }
 
