@@ -16,6 +16,7 @@
 #include <linux/sched/isolation.h>
 #include <linux/trace_events.h>
 #include <linux/tracepoint.h>
+#include <linux/workqueue.h>
 
 #include <canopy/events.h>
 
@@ -50,6 +51,13 @@
 #endif
 
 /* Scheduler */
+
+/* Where both names exist, the older is another queue, and using it is logged. */
+#ifdef HAVE_DEFAULT_WORKQUEUE
+#define canopy_unbound_wq system_dfl_wq
+#else
+#define canopy_unbound_wq system_unbound_wq
+#endif
 
 #ifdef HAVE_TASK_STATE_RENAMED
 #define canopy_task_state_field(task) ((task)->__state)

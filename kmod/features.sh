@@ -74,6 +74,7 @@ TASK_ON_CPU		MEMBER(task_struct, on_cpu)
 EXIT_MMAP		EXISTS(check_trace_callback_type_exit_mmap)
 KRETPROBE_LIST		MEMBER(task_struct, kretprobe_instances); MEMBER(kretprobe_instance, fp)
 HRTIMER_SETUP		EXISTS(hrtimer_setup)
+DEFAULT_WORKQUEUE	(void)system_dfl_wq
 END
 	tracepoints | sed 's/.*/TRACE_& EXISTS(check_trace_callback_type_&)/'
 }

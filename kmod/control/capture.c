@@ -6,6 +6,7 @@
 #include <linux/suspend.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "control/capture.h"
 #include "control/kconfig.h"
 #include "control/kprobes.h"
@@ -306,7 +307,7 @@ static int apply(bool may_widen, struct canopy_refusal *why)
 	}
 	narrow(&in_force);
 	if (in_force.groups)
-		queue_delayed_work(system_unbound_wq, &upkeep, HZ);
+		queue_delayed_work(canopy_unbound_wq, &upkeep, HZ);
 	return err;
 }
 
@@ -378,7 +379,7 @@ static void do_upkeep(struct work_struct *work)
 
 	/* Arming takes a while, and a worker that waited for it would be a stall of our own. */
 	if (!mutex_trylock(&capture_lock)) {
-		queue_delayed_work(system_unbound_wq, &upkeep, HZ / 20);
+		queue_delayed_work(canopy_unbound_wq, &upkeep, HZ / 20);
 		return;
 	}
 	for (i = 0; i < ARRAY_SIZE(sources); i++)
@@ -391,14 +392,14 @@ static void do_upkeep(struct work_struct *work)
 		canopy_tracepoints_upkeep();
 		check_kprobes();
 		report_misses(false);
-		queue_delayed_work(system_unbound_wq, &upkeep, HZ);
+		queue_delayed_work(canopy_unbound_wq, &upkeep, HZ);
 	}
 	mutex_unlock(&capture_lock);
 }
 
 void canopy_capture_poke(void)
 {
-	mod_delayed_work(system_unbound_wq, &upkeep, 0);
+	mod_delayed_work(canopy_unbound_wq, &upkeep, 0);
 }
 
 /* The cycle counter runs on through a sleep, or starts again; the monotonic clock does neither. */

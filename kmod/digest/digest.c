@@ -235,7 +235,7 @@ static DECLARE_DELAYED_WORK(hang_work, tell_of_hang);
 /* The detector has preemption off, and its own reports still to print. */
 static void on_hang(void *unused, struct task_struct *task)
 {
-	queue_delayed_work(system_unbound_wq, &hang_work, HZ);
+	queue_delayed_work(canopy_unbound_wq, &hang_work, HZ);
 }
 #endif
 

@@ -11,6 +11,7 @@
 #include "probe/listener.h"
 #include "probe/thin.h"
 #include "arch/arch.h"
+#include "compat.h"
 #include "control/sources.h"
 #include "ring/record.h"
 #include "stall/wait.h"
@@ -93,7 +94,7 @@ static void start_search(struct irq_work *work)
 {
 	unsigned long waited = jiffies - READ_ONCE(searched_at);
 
-	queue_delayed_work(system_unbound_wq, &search_work, HZ - min_t(unsigned long, waited, HZ));
+	queue_delayed_work(canopy_unbound_wq, &search_work, HZ - min_t(unsigned long, waited, HZ));
 }
 
 static DEFINE_IRQ_WORK(search_starter, start_search);

@@ -6,6 +6,7 @@
 kernel_faults='WARNING:|\bBUG\b|Oops|Kernel panic|general protection fault|Call Trace:|UBSAN:'
 kernel_faults+='|INFO: (task .* blocked|rcu|possible|trying to register)|detected stall|soft lockup'
 kernel_faults+='|hard LOCKUP|suspected memory leak|list_(add|del) corruption|tainted by a fault'
+kernel_faults+='|enqueued on deprecated workqueue'
 
 # record ok|FAIL|skip NAME [NOTE [LOG...]]
 record() {
