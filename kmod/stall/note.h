@@ -30,7 +30,8 @@ struct canopy_note {
 
 	u8 lock_reason, scope_reason, next_reason; /* enum canopy_wait_reason */
 	u8 spins; /* contentions under way for a spinlock at the address of @lock */
-	u32 idle_wait; /* scan.c's: the low bits of when a sleep began that is no stall */
+	/* scan.c's: the low bits of when a sleep began that is no stall; inverted, for a mutex. */
+	u32 idle_wait;
 };
 
 extern struct canopy_note *canopy_notes;

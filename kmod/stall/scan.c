@@ -61,18 +61,27 @@ static void see(struct canopy_sighting *sighting)
 
 static void examine_blocked(struct canopy_sighting *sighting, const struct canopy_activity *slot)
 {
+	u32 *idle_wait = &canopy_note_at(slot)->idle_wait;
+	u32 is_idle = sighting->from, is_for_mutex = ~is_idle;
+
 	canopy_wait_examine(sighting->task, &sighting->wait);
 	if (READ_ONCE(slot->blocked_at) != sighting->from ||
 	    READ_ONCE(slot->woken_at) > sighting->from)
 		return;
+	if (sighting->wait.reason == CANOPY_WAIT_FUTEX)
+		WRITE_ONCE(*idle_wait, is_for_mutex);
 	if (sighting->wait.reason || sighting->left.prev_state != CANOPY_TASK_SLEEPING ||
 	    (canopy_call_reaps_io(sighting->left.prev_syscall) &&
 	     canopy_has_io(sighting->task->pid)))
 		see(sighting);
-	/* A mutex has no owner for an instant when it changes hands, so a young wait may be one. */
-	else if (canopy_clock_span_ns(sighting->from, sighting->to) >= CANOPY_MIN_STALL_NS ||
-		 ((sighting->from ^ sighting->to) & CANOPY_TIME_NS))
-		WRITE_ONCE(canopy_note_at(slot)->idle_wait, sighting->from);
+	/*
+	 * A mutex has no owner until the next has got a CPU. So a wait that was seen to be for one
+	 * still is, and a young wait may be.
+	 */
+	else if (READ_ONCE(*idle_wait) != is_for_mutex &&
+		 (canopy_clock_span_ns(sighting->from, sighting->to) >= CANOPY_MIN_STALL_NS ||
+		  ((sighting->from ^ sighting->to) & CANOPY_TIME_NS)))
+		WRITE_ONCE(*idle_wait, is_idle);
 }
 
 static void examine_runnable(struct canopy_sighting *sighting, const struct canopy_activity *slot)
