@@ -27,6 +27,8 @@ done
 exec {connection}>&-
 "$WORKLOADS/numbered_marks" 0 300
 "$WORKLOADS/numbered_marks" 1 300
+# On a slow kernel, a report's window starts after the reads above.
+dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=3 status=none
 date +%s >crashed
 echo $$ >crasher
 taskset -cp 1 $$ >/dev/null
