@@ -31,6 +31,13 @@ load_module() {
 	insmod "$MODULES/$1.ko" "${@:2}" || fail "insmod $*: $(dmesg | tail -n 5)"
 }
 
+# table_stalls COMM: a JSON list of its stalls, from the module's table and none of the history.
+table_stalls() {
+	sleep 0.5
+	"$CANOPY" snapshot --from -1ms -o table
+	"$CANOPY" stalls table --json | jq --arg comm "$1" '.stalls | map(select(.comm == $comm))'
+}
+
 # mark TEXT
 mark() {
 	echo "$*" >/dev/canopy-mark

@@ -12,8 +12,5 @@ load_canopy
 wait_until 30 test -s up -a -s full
 ./incident crowd await=go nap=400 dialler: repeat=2000 dial=7002 . ready=crowded nap=60000 &
 ./incident victim ready=go call=7001
-sleep 0.5
-"$CANOPY" snapshot --from -1ms -o table
-assert_jq '[.stalls[] | select(.comm == "victim").verdict.text] |
-	length == 1, (.[0] | test("full accept queue of server/"))' <("$CANOPY" stalls table --json)
+assert_jq 'length == 1, (.[0].verdict.text | test("full accept queue of server/"))' <(table_stalls victim)
 pass

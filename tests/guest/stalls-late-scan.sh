@@ -14,8 +14,5 @@ taskset -c 0 ./incident victim \
 	first: take=0 ready=go nap=1000 give=0 . \
 	second: await=go nap=300 take=0 nap=600 give=0 . await=go nap=700 take=0
 wait
-sleep 0.5
-"$CANOPY" snapshot --from -1ms -o table
-assert_jq '[.stalls[] | select(.comm == "victim")][0].verdict.text | test("held by second/")' \
-	<("$CANOPY" stalls table --json)
+assert_jq '.[0].verdict.text | test("held by second/")' <(table_stalls victim)
 pass

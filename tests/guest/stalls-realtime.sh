@@ -16,8 +16,5 @@ wait_until 30 test -s placed
 taskset -cp 0,1 "$scan"
 echo 1 >free
 wait
-sleep 0.5
-"$CANOPY" snapshot --from -1ms -o table
-assert_jq 'any(.stalls[]; .comm == "victim" and (.verdict.text | test("behind the real-time task hog/")))' \
-	<("$CANOPY" stalls table --json)
+assert_jq 'any(.verdict.text | test("behind the real-time task hog/"))' <(table_stalls victim)
 pass
