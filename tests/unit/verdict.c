@@ -211,6 +211,63 @@ START_TEST(a_time_out_is_explained_by_the_peer_while_that_is_busy)
 }
 END_TEST
 
+#define SPINNER 9
+
+/* A thread of api's process that has CPU 2 from the start. */
+static struct scene *begin_with_spinner(void)
+{
+	struct scene *s = begin();
+
+	builder_task(s->builder, SPINNER, API, "spinner");
+	STAGE(s, 2, DB, sched_switch, switch, .prev_tid = DB, .next_tid = SPINNER);
+	return s;
+}
+
+static void spinner_stops(struct scene *s, double ms)
+{
+	STAGE(s, ms, DB, sched_switch, switch, .prev_tid = SPINNER,
+	      .prev_state = CANOPY_TASK_SLEEPING, .prev_syscall = CALL_FUTEX);
+	STAGE(s, ms + 0.5, API, sched_waking, waking, .tid = SPINNER, .prio = 120,
+	      .waker_tid = API);
+	STAGE(s, ms + 0.5, DB, sched_switch, switch, .next_tid = SPINNER);
+}
+
+START_TEST(an_interpreters_lock_is_known_however_quickly_it_is_handed_over)
+{
+	static const char held[] = "5 inferred: waiting for the interpreter's global lock, "
+				   "held by spinner/9, which was running";
+	struct scene *s = begin_with_spinner();
+
+	/* The waiter sleeps again; only the holder sleeps; neither does. */
+	scene_wait(s, API, 10, 15, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 15.01, 15.05, CALL_FUTEX, DB,
+		   (struct canopy_waking){ .waker_tid = SPINNER });
+	scene_wait(s, API, 20, 25, CALL_FUTEX, BY_TIMER);
+	spinner_stops(s, 25.05);
+	scene_wait(s, API, 30, 35, CALL_FUTEX, BY_TIMER);
+	/* This one is the program's own sleep. */
+	scene_wait(s, API, 50, 60, CALL_FUTEX, BY_TIMER);
+	paths = scene_play(s, NULL);
+	ck_assert_str_eq(verdict_of(API, 10, 15.05), held);
+	ck_assert_str_eq(verdict_of(API, 20, 25), held);
+	ck_assert_str_eq(verdict_of(API, 30, 35), held);
+	ck_assert_str_eq(verdict_of(API, 50, 60), "10 inferred: asleep until a timer in futex");
+}
+END_TEST
+
+START_TEST(a_ticker_beside_a_busy_thread_waits_for_no_lock)
+{
+	struct scene *s = begin_with_spinner();
+
+	for (int ms = 10; ms < 50; ms += 10)
+		scene_wait(s, API, ms, ms + 5, CALL_FUTEX, BY_TIMER);
+	spinner_stops(s, 27);
+	paths = scene_play(s, NULL);
+	ck_assert_str_eq(verdict_of(API, 20, 25), "5 inferred: asleep until a timer in futex");
+	ck_assert_str_eq(verdict_of(API, 40, 45), "5 inferred: asleep until a timer in futex");
+}
+END_TEST
+
 START_TEST(the_table_tells_of_a_wait_from_before_the_history)
 {
 	struct scene *s = begin();
@@ -279,6 +336,8 @@ UNIT_SUITE(verdict, many_short_pauses_outweigh_one_longer_sleep,
 	   a_quota_that_a_fork_storm_used_is_blamed_on_no_bystander,
 	   a_wait_that_has_not_ended_is_followed,
 	   a_time_out_is_explained_by_the_peer_while_that_is_busy,
+	   an_interpreters_lock_is_known_however_quickly_it_is_handed_over,
+	   a_ticker_beside_a_busy_thread_waits_for_no_lock,
 	   the_table_tells_of_a_wait_from_before_the_history,
 	   interrupts_keep_their_time_while_preemption_is_off,
 	   a_shared_cause_says_the_culprits_part);

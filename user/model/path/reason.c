@@ -2,6 +2,7 @@
 #include "model/path/reason.h"
 
 #include "base/units.h"
+#include "model/path/interpreter.h"
 #include "model/stall_entry.h"
 
 /* The stall table and the history read the clock separately. */
@@ -10,9 +11,6 @@
 #define FILLER_REACH_NS (5 * NS_PER_S)
 /* A lock within reclaim ends first, so the scope around it is a little further on. */
 #define NESTED_SCOPES 4
-/* CPython waits 5 ms for its lock, and then asks for it. Timers can be late. */
-#define MIN_TURN_NS (4500 * NS_PER_US)
-#define MAX_TURN_NS (20 * NS_PER_MS)
 
 static void on_reason(void *context, const struct event *event)
 {
@@ -189,62 +187,29 @@ static bool stall_tells(const struct track *track, const struct kept_stall *kept
 	return wait_kind_is_imposed(kind) && (wait->kind != WAKE_DISK || kind->ends_with_io);
 }
 
-static bool slept_since(const struct track *track, u64 from_ns, u64 to_ns)
-{
-	for (size_t i = count_near(&track->stretches, start_ns, to_ns - 1); i--;) {
-		if (track->stretches.items[i].state == STRETCH_SLEEPING)
-			return true;
-		if (track->stretches.items[i].start_ns <= from_ns)
-			break;
-	}
-	return false;
-}
-
-/*
- * An interpreter's lock is a condition variable, like a pool's wait for work. But it is
- * tried every 5 ms, until a thread of the same process, busy all along, hands it over.
- */
-static bool is_interpreter_lock(struct history *host, const struct track *track,
-				const struct stretch *wait, u64 *from_ns)
-{
-	const struct track *waker =
-		wait->kind == WAKE_THREAD ? history_serial(host, wait->link) : NULL;
-	const struct stretch *first = wait, *earlier;
-
-	if (!waker || waker->pid != track->pid ||
-	    stretch_end(track, wait) - wait->start_ns > MAX_TURN_NS)
-		return false;
-	while ((earlier = stretch_tried_before(track, first)) &&
-	       earlier[1].start_ns - earlier->start_ns >= MIN_TURN_NS &&
-	       earlier[1].start_ns - earlier->start_ns <= MAX_TURN_NS)
-		first = earlier;
-	if (first == wait || slept_since(waker, first->start_ns + SAME_TIME_NS, wait->start_ns))
-		return false;
-	*from_ns = first->start_ns;
-	return true;
-}
-
 static const struct wait_kind *kind_without_module(struct history *host, const struct track *track,
 						   const struct stretch *wait,
 						   struct reason *reason)
 {
 	const struct known_stack *stack = stack_of_wait(track, wait);
 	const struct call_facts *call = call_facts(host->paths, wait->call);
+	const struct wait_kind *own_lock = stack ? stack->site.own_lock : NULL;
 
 	if (stack && stack->site.kind &&
 	    (wait_kind_is_imposed(stack->site.kind) || stack->site.kind->cause == CAUSE_LOCK))
 		return stack->site.kind;
-	if (stack && stack->site.own_lock && call->via == via_futex)
-		return stack->site.own_lock;
+	if (call->via == via_futex && (!own_lock || own_lock == &wait_interpreter_lock))
+		reason->holder = interpreter_lock_holder(host, track, wait, &reason->from_ns);
+	reason->inferred = reason->holder;
+	if (call->via == via_futex && own_lock)
+		return own_lock;
 	reason->inferred = true;
 	if (wait->state == STRETCH_STOPPED || wait->state == STRETCH_TRACED)
 		return wait_kind_of_reason(wait->state == STRETCH_STOPPED ? CANOPY_WAIT_SIGNAL :
 									    CANOPY_WAIT_TRACER);
 	if (stack && stack->site.polls_lock && call->sleeps)
 		return &wait_polled_lock;
-	if (call->via == via_futex && is_interpreter_lock(host, track, wait, &reason->from_ns))
-		return &wait_interpreter_lock;
-	return NULL;
+	return reason->holder ? &wait_interpreter_lock : NULL;
 }
 
 bool reason_of_wait(struct history *host, const struct track *track, const struct stretch *wait,
@@ -294,6 +259,8 @@ struct reason reason_of_scope(const struct reason_mark *scope)
 
 u32 reason_holder(const struct reason *reason)
 {
+	if (reason->holder)
+		return reason->holder->tid;
 	if (reason->kept && reason->kept->entry->holder == CANOPY_HOLDER_GONE)
 		return 0;
 	if (reason->mark)

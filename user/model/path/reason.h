@@ -13,6 +13,7 @@ struct reason {
 	bool inferred;
 	const struct reason_mark *mark; /* either or both may be NULL */
 	const struct kept_stall *kept;
+	const struct track *holder; /* of a lock that neither of those tells of */
 };
 
 void reasons_begin(struct history *host);
