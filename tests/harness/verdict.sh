@@ -36,8 +36,13 @@ first_fault() {
 
 # emulator_failed NAME KERNEL_LOG: the kernel died at a breakpoint that its memory
 # did not hold. QEMU can go on running its translation of the breakpoint that the
-# kernel sets for a moment to patch code. That says nothing about the test.
+# kernel sets for a moment to patch code. Or the guest was paused while it measured
+# its clock, which then runs many times too fast. Neither says anything about the test.
 emulator_failed() {
+	if grep -aqs 'tsc: PIT calibration deviates' "$2"; then
+		echo "again $1  (the guest measured its clock wrongly)"
+		return
+	fi
 	grep -aqs 'int3: 0000' "$2" && grep -aq 'Code: .* <' "$2" && ! grep -aq 'Code: .* cc <' "$2" &&
 		echo "again $1  (the emulator ran a stale breakpoint)"
 }
