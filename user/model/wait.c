@@ -15,9 +15,10 @@ static const struct wait_kind reasons[CANOPY_WAIT_END] = {
 	[CANOPY_WAIT_SEMAPHORE] = { CAUSE_LOCK, "a semaphore", "semaphore", via_kernel_lock },
 	[CANOPY_WAIT_PERCPU_READ] = { CAUSE_LOCK, "a per-CPU rwsem", "rwsem", via_kernel_lock },
 	[CANOPY_WAIT_PERCPU_WRITE] = { CAUSE_LOCK, "a per-CPU rwsem", "rwsem", via_kernel_lock },
-	[CANOPY_WAIT_FILE_LOCK] = { CAUSE_LOCK, "a file lock", "lock", via_file_lock },
+	[CANOPY_WAIT_FILE_LOCK] = { CAUSE_LOCK, "a file lock", "lock", via_file_lock,
+				    .retried = true },
 	[CANOPY_WAIT_POLLED_LOCK] = { CAUSE_LOCK, "a file lock that it polls", "lock",
-				      via_file_lock },
+				      via_file_lock, .retried = true },
 	[CANOPY_WAIT_FUTEX] = { CAUSE_LOCK, "a mutex", "mutex", via_futex },
 	[CANOPY_WAIT_RECLAIM] = { CAUSE_MEMORY, "reclaim", "reclaim" },
 	[CANOPY_WAIT_HOST_RECLAIM] = { CAUSE_MEMORY, "reclaim", "reclaim for the whole host" },
@@ -41,9 +42,10 @@ static const struct wait_kind reasons[CANOPY_WAIT_END] = {
 	[CANOPY_WAIT_LISTEN_QUEUE] = { CAUSE_LISTEN_QUEUE, NULL, "accept queue" },
 };
 
-const struct wait_kind wait_polled_lock = { CAUSE_LOCK, "a lock that it polls", "lock", via_poll };
+const struct wait_kind wait_polled_lock = { CAUSE_LOCK, "a lock that it polls", "lock", via_poll,
+					    .retried = true };
 const struct wait_kind wait_interpreter_lock = { CAUSE_LOCK, "the interpreter's global lock",
-						 "lock", via_futex };
+						 "lock", via_futex, .retried = true };
 
 /* Each list of names has a space before and after every one. */
 static const struct {

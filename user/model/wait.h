@@ -14,8 +14,10 @@ struct wait_kind {
 	const char *detail; /* of a lock, what it is called */
 	const char *phrase;
 	const char *via; /* to the holder of a lock */
-	bool ends_with_io; /* a completion makes room for it, so it looks like a wait for the disk
-			    */
+	/* A completion makes room for it, so it looks like a wait for the disk. */
+	bool ends_with_io;
+	/* A timer that ends the wait starts the next try: the waiter has not given up. */
+	bool retried;
 };
 
 /* @reason is an enum canopy_wait_reason. NULL if it names no cause. */

@@ -141,6 +141,17 @@ bool stretch_began_unseen(const struct history *host, const struct track *track,
 	       (stretch > track->stretches.items && stretch[-1].state == STRETCH_UNKNOWN);
 }
 
+const struct stretch *stretch_first_sleep(const struct track *track, const struct stretch *first,
+					  u64 until_ns)
+{
+	const struct stretch *end = track->stretches.items + track->stretches.count;
+
+	for (const struct stretch *at = first; at < end && at->start_ns <= until_ns; at++)
+		if (at->state == STRETCH_SLEEPING)
+			return at;
+	return NULL;
+}
+
 const struct stretch *stretch_tried_before(const struct track *track, const struct stretch *wait)
 {
 	u64 ran_ns = 0;

@@ -306,11 +306,20 @@ static inline struct track *history_serial(const struct history *host, u32 seria
 	return serial < host->tracks.count ? host->tracks.items[serial] : NULL;
 }
 
+/* The thread that ended @wait, or NULL. */
+static inline struct track *stretch_waker(const struct history *host, const struct stretch *wait)
+{
+	return wait->kind == WAKE_THREAD ? history_serial(host, wait->link) : NULL;
+}
+
 /* history.c */
 enum stretch_state stretch_state_of(u32 task_state, bool iowait);
 /* Whether it was under way when the window began, or a gap ended. */
 bool stretch_began_unseen(const struct history *host, const struct track *track,
 			  const struct stretch *stretch);
+/* The first sleep among the stretches from @first on, if it starts by @until_ns; or NULL. */
+const struct stretch *stretch_first_sleep(const struct track *track, const struct stretch *first,
+					  u64 until_ns);
 /* The same wait before it timed out and was tried again at once as @wait, or NULL. */
 const struct stretch *stretch_tried_before(const struct track *track, const struct stretch *wait);
 /* The thread on @cpu at @ns, or the one that an interrupt had taken it from; or NULL. */

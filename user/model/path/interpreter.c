@@ -33,16 +33,7 @@ static const struct stretch *sleep_between(const struct track *track, u64 from_n
 {
 	size_t begun = count_near(&track->stretches, start_ns, from_ns);
 
-	for (size_t i = begun - !!begun;
-	     i < track->stretches.count && track->stretches.items[i].start_ns < to_ns; i++)
-		if (track->stretches.items[i].state == STRETCH_SLEEPING)
-			return &track->stretches.items[i];
-	return NULL;
-}
-
-static const struct track *waker_of(const struct history *host, const struct stretch *wait)
-{
-	return wait->kind == WAKE_THREAD ? history_serial(host, wait->link) : NULL;
+	return stretch_first_sleep(track, track->stretches.items + begun - !!begun, to_ns - 1);
 }
 
 /* Whether @other stops as soon as @track runs after @turn, and until @track wakes it. */
@@ -54,7 +45,7 @@ static bool makes_way(const struct history *host, const struct track *other,
 	const struct stretch *stop = sleep_between(other, end_ns, asked_ns + HANDOVER_NS);
 
 	return stop && stop->start_ns >= end_ns && stop->call == turn->call &&
-	       waker_of(host, stop) == track;
+	       stretch_waker(host, stop) == track;
 }
 
 /* If @wait is the short one that the holder ends, the turn before it; else NULL. */
@@ -83,7 +74,7 @@ static bool hands_over_nearby(const struct history *host, const struct track *ot
 			continue;
 		if (is_turn(track, wait) ?
 			    makes_way(host, other, track, wait) :
-			    waker_of(host, wait) == other && turn_before(track, wait))
+			    stretch_waker(host, wait) == other && turn_before(track, wait))
 			return true;
 	}
 	return false;
@@ -111,7 +102,7 @@ static bool was_busy(const struct track *other, const struct track *track,
 const struct track *interpreter_lock_holder(const struct history *host, const struct track *track,
 					    const struct stretch *wait, u64 *from_ns)
 {
-	const struct track *other = waker_of(host, wait);
+	const struct track *other = stretch_waker(host, wait);
 
 	if (is_sibling(other, track)) {
 		const struct stretch *turn = turn_before(track, wait);

@@ -162,15 +162,6 @@ s64 walk_first_try(struct walk *walk, const struct step *step, const struct stre
 	return first->start_ns;
 }
 
-static const struct stretch *next_sleep(const struct track *track, const struct stretch *wait,
-					u64 until_ns)
-{
-	while (wait++ < vec_last(&track->stretches) && wait->start_ns <= until_ns)
-		if (wait->state == STRETCH_SLEEPING)
-			return wait;
-	return NULL;
-}
-
 bool walk_gave_up(const struct step *step, const struct stretch *wait)
 {
 	u64 end_ns = stretch_end(step->track, wait);
@@ -178,7 +169,7 @@ bool walk_gave_up(const struct step *step, const struct stretch *wait)
 
 	if (wait->kind != WAKE_TIMER)
 		return false;
-	next = next_sleep(step->track, wait, end_ns + (end_ns - wait->start_ns));
+	next = stretch_first_sleep(step->track, wait + 1, end_ns + (end_ns - wait->start_ns));
 	return !next || stretch_tried_before(step->track, next) != wait;
 }
 
@@ -187,15 +178,13 @@ struct track *walk_waker(const struct walk *walk, const struct step *step,
 {
 	const struct track *track = step->track;
 	u64 end_ns = stretch_end(track, wait);
-	struct track *waker = wait->kind == WAKE_THREAD && track->role != TRACK_SOFTIRQ ?
-				      history_serial(step->host, wait->link) :
-				      NULL;
+	struct track *waker = track->role != TRACK_SOFTIRQ ? stretch_waker(step->host, wait) : NULL;
 
 	/* The waker is itself waiting at the cursor, and will end this wait only later. */
 	if (waker && waker->step && (s64)end_ns > walk_now(walk, step))
 		return NULL;
 	if (wait->state == STRETCH_SLEEPING && track->killed_ns - end_ns < KILL_NS &&
-	    !next_sleep(track, wait, track->killed_ns))
+	    !stretch_first_sleep(track, wait + 1, track->killed_ns))
 		return NULL;
 	return waker;
 }

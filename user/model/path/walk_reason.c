@@ -32,9 +32,7 @@ static void explain_lock(struct walk *walk, struct step step, const struct stret
 	if (waker && reason->from_ns <= wait->start_ns)
 		from_ns = min_of(from_ns, walk_first_try(walk, &step, wait));
 	step_raise_floor(&step, from_ns);
-	step.way.timed_out |= reason->kind->via != via_file_lock &&
-			      reason->kind != &wait_polled_lock &&
-			      reason->kind != &wait_interpreter_lock && walk_gave_up(&step, wait);
+	step.way.timed_out |= !reason->kind->retried && walk_gave_up(&step, wait);
 	if (holder && may_follow && (waker || !holder->step)) {
 		follow_holder(walk, &step, holder, reason, &segment);
 		return;

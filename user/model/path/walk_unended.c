@@ -29,7 +29,7 @@ void questions_see_wait(struct history *host, struct track *track, const struct 
 
 	if (!awaits_input(host->paths, wait))
 		return;
-	waker = wait->kind == WAKE_THREAD ? history_serial(host, wait->link) : NULL;
+	waker = stretch_waker(host, wait);
 	datagram = datagram_of_wait(host, wait);
 	if (track->asked.ns && track->asked.ns <= wait->start_ns) {
 		if (!ended || end_ns - wait->start_ns >= LONG_WAIT_NS)
