@@ -17,10 +17,21 @@ same_counts() {
 	assert_eq "$(canopy_counts "$1")" "$($theirs "$1")" "the counts of $1"
 }
 
+# same_sleep COMMAND: "stacks" has the sleep as long as it is in that listing. It is not
+# quite what was asked for, as a busy host holds up the guest and its timers.
+same_sleep() {
+	assert_within "$(awk '/hrtimer_nanosleep;do_nanosleep [0-9]+$/ { print $NF }' stacks)" \
+		"$("$@" | awk '
+			match($0, / [0-9]+\.[0-9]+: /) { ns = substr($0, RSTART, RLENGTH - 2) * 1e9 }
+			/sched_switch: +(prev_comm=sleep |sleep:)/ { out = /[ =]S ==>/ ? ns : 0 }
+			/sched_waking: +comm=sleep / && out && ns - out > most { most = ns - out }
+			END { printf "%.0f", most }')" 0.01 "the sleep, in ns,"
+}
+
 spin='i=0; while ((i < 30000)); do ((i++)); done'
 perf record -q -a -g -e sched:sched_switch -e sched:sched_waking -e cpu-clock -o - -- sleep 0.3 |
 	tee pipe.data | "$CANOPY" flame - --off-cpu --comm sleep --format folded >stacks
-assert_grep 'hrtimer_nanosleep;do_nanosleep 3[0-9]{8}$' stacks
+same_sleep perf script -G --ns -i pipe.data
 same_counts pipe.data
 
 perf record -q --call-graph dwarf -F 199 -o dwarf.data -- bash -c "$spin"
@@ -50,7 +61,7 @@ trace-cmd record -q --file-version 6 -e sched:sched_switch -e sched:sched_waking
 	-B timers -e timer:hrtimer_expire_entry -o six.dat sleep 0.3 >/dev/null
 same_counts six.dat
 "$CANOPY" flame six.dat --off-cpu --comm sleep --format folded >stacks
-assert_grep 'hrtimer_nanosleep;do_nanosleep 3[0-9]{8}$' stacks
+same_sleep trace-cmd report -t -N -i six.dat
 "$CANOPY" stream six.dat --where 'function == hrtimer_wakeup' >woken
 assert_grep 'timer:hrtimer_expire_entry .*function=hrtimer_wakeup' woken
 
