@@ -10,6 +10,7 @@
 #include "control/capture.h"
 #include "control/kconfig.h"
 #include "control/kprobes.h"
+#include "control/unprobe.h"
 #include "probe/mark.h"
 #include "probe/function.h"
 #include "probe/tracepoint.h"

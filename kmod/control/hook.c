@@ -6,7 +6,7 @@
 
 #include "control/breakpoint.h"
 #include "control/hook.h"
-#include "control/kprobes.h"
+#include "control/unprobe.h"
 #include "ring/record.h"
 
 /* Most tracepoints are not exported. */

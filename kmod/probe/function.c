@@ -5,7 +5,7 @@
 
 #include "compat.h"
 #include "control/breakpoint.h"
-#include "control/kprobes.h"
+#include "control/unprobe.h"
 #include "probe/values.h"
 #include "table/label.h"
 #include "table/modules.h"
