@@ -16,6 +16,7 @@
 #include "control/sources.h"
 #include "probe/stack.h"
 #include "probe/storm.h"
+#include "stall/queue.h"
 #include "stall/wait.h"
 
 /* The activity slot of the task that last got this CPU, or else any: its tid is always checked. */
@@ -251,6 +252,8 @@ NOKPROBE_SYMBOL(on_waking);
 /* Any context. */
 static void on_migrate(void *unused, struct task_struct *task, int to)
 {
+	if (to != task_cpu(task))
+		canopy_queue_note_move(canopy_activity_find(task->pid));
 	if (!canopy_storm_takes_event(task->pid))
 		canopy_record(HISTORY, sched_migrate_task, migrate, .tid = task->pid,
 			      .orig_cpu = task_cpu(task), .dest_cpu = to);

@@ -19,11 +19,7 @@
 /* After handlers that took too long, the kernel puts off the next timer by up to this. */
 #define HANG_DELAY_NS (100 * NSEC_PER_MSEC)
 
-struct watch {
-	u64 timer_at; /* the last timer's interrupt */
-	u64 resched_since; /* 0, or since when the task has been asked to leave */
-	u64 resched_ran_at; /* when that task got the CPU */
-
+struct stretch {
 	bool frames_in_softirq;
 	unsigned int lead; /* by how many sightings that context is ahead of the other */
 
@@ -32,6 +28,14 @@ struct watch {
 	struct canopy_stuck_cpu stuck;
 
 	u32 taken_version; /* the scan's */
+};
+
+struct watch {
+	u64 timer_at; /* the last timer's interrupt */
+	u64 resched_since; /* 0, or since when the task has been asked to leave */
+	u64 resched_ran_at; /* when that task got the CPU */
+	/* A real-time task can also be stuck, for a part of its run. */
+	struct stretch stuck, realtime;
 };
 
 static DEFINE_PER_CPU(struct watch, watches);
@@ -73,18 +77,35 @@ void canopy_wait_for_cpu(struct task_struct *task, struct canopy_wait *wait)
 	wait->reason = throttled ? CANOPY_WAIT_CPU_QUOTA : CANOPY_WAIT_CPU;
 }
 
-/* IRQ context, as are the three below. The same stretch may come again, longer. */
-static void note_stuck(struct watch *watch, enum canopy_wait_reason reason, u64 from, u64 to)
+/*
+ * IRQ context, as is all down to on_timer(). Soft interrupts run on top of whatever has the CPU,
+ * so one sighting may be of those.
+ */
+static void vote_for_frames(struct stretch *stretch)
 {
-	struct canopy_stuck_cpu *stuck = &watch->stuck;
+	u64 *frames = stretch->stuck.frames;
 	bool cut = false;
 
+	if (!stretch->lead) {
+		memset(frames, 0, sizeof(stretch->stuck.frames));
+		canopy_arch_kernel_frames(get_irq_regs(), frames, CANOPY_STALL_FRAMES, &cut);
+		stretch->frames_in_softirq = in_serving_softirq();
+	}
+	stretch->lead += stretch->frames_in_softirq == !!in_serving_softirq() ? 1 : -1;
+}
+NOKPROBE_SYMBOL(vote_for_frames);
+
+/* The same stretch may come again, longer. */
+static void note_stretch(struct stretch *stretch, enum canopy_wait_reason reason, u64 from, u64 to)
+{
+	struct canopy_stuck_cpu *stuck = &stretch->stuck;
+
 	/* The work that a long stretch held up often makes a second, before the scan can come. */
-	if (watch->version != READ_ONCE(watch->taken_version) &&
+	if (stretch->version != READ_ONCE(stretch->taken_version) &&
 	    to - from < stuck->to - stuck->from)
 		return;
-	WRITE_ONCE(watch->version, watch->version + 1);
-	smp_wmb(); /* pairs with canopy_cpu_take_stuck() */
+	WRITE_ONCE(stretch->version, stretch->version + 1);
+	smp_wmb(); /* pairs with take() */
 	if (stuck->from != from) {
 		memset(stuck, 0, sizeof(*stuck));
 		stuck->from = from;
@@ -92,21 +113,17 @@ static void note_stuck(struct watch *watch, enum canopy_wait_reason reason, u64 
 		stuck->pid = current->tgid;
 		stuck->reason = reason;
 		stuck->kernel = current->flags & PF_KTHREAD;
+		stuck->realtime = canopy_task_is_realtime(current);
 		canopy_copy_comm(stuck->comm, current);
-		watch->steal_ns = canopy_cpu_steal_ns(smp_processor_id());
-		watch->lead = 0;
+		stretch->steal_ns = canopy_cpu_steal_ns(smp_processor_id());
+		stretch->lead = 0;
 	}
-	/* Soft interrupts run on top of whatever has the CPU, so one sighting may be of those. */
-	if (!watch->lead) {
-		memset(stuck->frames, 0, sizeof(stuck->frames));
-		canopy_arch_kernel_frames(get_irq_regs(), stuck->frames, CANOPY_STALL_FRAMES, &cut);
-		watch->frames_in_softirq = in_serving_softirq();
-	}
-	watch->lead += watch->frames_in_softirq == !!in_serving_softirq() ? 1 : -1;
+	if (canopy_reason_is_stuck_cpu(reason))
+		vote_for_frames(stretch);
 	stuck->to = to;
-	smp_store_release(&watch->version, watch->version + 1);
+	smp_store_release(&stretch->version, stretch->version + 1);
 }
-NOKPROBE_SYMBOL(note_stuck);
+NOKPROBE_SYMBOL(note_stretch);
 
 static u64 on_cpu_since(void)
 {
@@ -131,7 +148,7 @@ static noinline void after_silence(struct watch *watch, struct hrtimer *timer, u
 	from = max(from, ran_at);
 	if (ran_at && late_ns >= MIN_STUCK_NS && canopy_clock_span_ns(from, now) >= MIN_STUCK_NS &&
 	    canopy_arch_just_enabled_irqs(get_irq_regs()))
-		note_stuck(watch, CANOPY_WAIT_IRQS_OFF, from, now);
+		note_stretch(&watch->stuck, CANOPY_WAIT_IRQS_OFF, from, now);
 }
 NOKPROBE_SYMBOL(after_silence);
 
@@ -143,10 +160,19 @@ static noinline void asked_to_leave(struct watch *watch, u64 now)
 		watch->resched_since = now;
 		watch->resched_ran_at = ran_at;
 	} else if (ran_at && canopy_clock_span_ns(watch->resched_since, now) >= MIN_STUCK_NS) {
-		note_stuck(watch, CANOPY_WAIT_PREEMPT_OFF, watch->resched_since, now);
+		note_stretch(&watch->stuck, CANOPY_WAIT_PREEMPT_OFF, watch->resched_since, now);
 	}
 }
 NOKPROBE_SYMBOL(asked_to_leave);
+
+static noinline void runs_in_real_time(struct watch *watch, u64 now)
+{
+	u64 ran_at = on_cpu_since();
+
+	if (ran_at && canopy_clock_span_ns(ran_at, now) >= MIN_STUCK_NS)
+		note_stretch(&watch->realtime, CANOPY_WAIT_CPU, ran_at, now);
+}
+NOKPROBE_SYMBOL(runs_in_real_time);
 
 static void on_timer(void *unused, PROTO_HRTIMER)
 {
@@ -163,25 +189,36 @@ static void on_timer(void *unused, PROTO_HRTIMER)
 		asked_to_leave(watch, time);
 	else
 		watch->resched_since = 0;
+	if (unlikely(canopy_task_is_realtime(current)))
+		runs_in_real_time(watch, time);
 }
 NOKPROBE_SYMBOL(on_timer);
 
-bool canopy_cpu_take_stuck(unsigned int cpu, struct canopy_stuck_cpu *stuck)
+static bool take(unsigned int cpu, struct stretch *stretch, struct canopy_stuck_cpu *stuck)
 {
-	struct watch *watch = &per_cpu(watches, cpu);
-	u32 version = smp_load_acquire(&watch->version);
+	u32 version = smp_load_acquire(&stretch->version);
 	u64 stolen_ns;
 
-	if (version == watch->taken_version || version % 2)
+	if (version == stretch->taken_version || version % 2)
 		return false;
-	*stuck = watch->stuck;
-	stolen_ns = canopy_cpu_steal_ns(cpu) - watch->steal_ns;
+	*stuck = stretch->stuck;
+	stolen_ns = canopy_cpu_steal_ns(cpu) - stretch->steal_ns;
 	smp_rmb(); /* the copy is made before the version is read again */
-	if (READ_ONCE(watch->version) != version)
+	if (READ_ONCE(stretch->version) != version)
 		return false;
-	WRITE_ONCE(watch->taken_version, version);
+	WRITE_ONCE(stretch->taken_version, version);
 	/* The late timer's own handler is what counts the time that a hypervisor took. */
 	return stolen_ns < canopy_clock_span_ns(stuck->from, stuck->to) / 2;
+}
+
+bool canopy_cpu_take_stuck(unsigned int cpu, struct canopy_stuck_cpu *stuck)
+{
+	return take(cpu, &per_cpu(watches, cpu).stuck, stuck);
+}
+
+bool canopy_cpu_take_realtime(unsigned int cpu, struct canopy_stuck_cpu *run)
+{
+	return take(cpu, &per_cpu(watches, cpu).realtime, run);
 }
 
 static struct canopy_hook hooks[] = {

@@ -90,6 +90,17 @@ static struct episode *with_token(u32 tid, u64 token, enum canopy_wait_reason re
 	return NULL;
 }
 
+static struct episode *seen_after(u32 tid, u64 time, enum canopy_wait_reason reason)
+{
+	struct episode *episode;
+
+	hash_for_each_possible(by_tid, episode, by_tid, tid)
+		if (episode->stall.tid == tid && episode->stall.end > time &&
+		    episode->stall.reason == reason)
+			return episode;
+	return NULL;
+}
+
 /*
  * That a listener refused a SYN is known only until another refusal takes its place, or the
  * handshake ends. So one connect() is seen with both reasons, and keeps the one that says more.
@@ -145,14 +156,20 @@ static struct episode *join(u64 from)
 static void count(struct episode *episode, u64 token, u64 from, u64 to, u64 stands_for_ns)
 {
 	struct canopy_stall_entry *stall = &episode->stall;
-	u64 wait_ns, span_ns = canopy_clock_span_ns(stall->start, to);
+	u64 wait_ns, span_ns;
 
 	if (episode->token != token || !stall->waits) {
 		episode->token = token;
 		episode->wait_from = from;
 		episode->counted_ns = 0;
 		stall->waits++;
+	} else if (stall->reason == CANOPY_WAIT_CPU) {
+		/* That it was preempted before it was first seen may be learnt later. */
+		episode->wait_from = min(episode->wait_from, from);
+		stall->start = min(stall->start, from);
+		to = max(to, stall->end);
 	}
+	span_ns = canopy_clock_span_ns(stall->start, to);
 	wait_ns = canopy_clock_span_ns(episode->wait_from, to);
 	if (wait_ns >= CANOPY_SLOW_WAIT_NS && wait_ns > episode->counted_ns) {
 		/* In a run, others like it came and went between the scans. */
@@ -361,9 +378,29 @@ void canopy_episode_see(const struct canopy_sighting *sighting)
 		take_longest(episode, sighting);
 	if (!sighting->ended && !episode->stall.reason && episode->stall.iowait)
 		vote_for_place(episode, sighting);
-	if (!sighting->ended && sighting->wait.reason != CANOPY_WAIT_CPU_QUOTA &&
+	if ((!sighting->ended || sighting->wait.holder) &&
+	    sighting->wait.reason != CANOPY_WAIT_CPU_QUOTA &&
 	    sighting->wait.reason == episode->stall.reason)
 		vote(episode, sighting);
+}
+
+void canopy_episode_see_past_queue(struct canopy_sighting *sighting)
+{
+	u32 tid = sighting->task->pid;
+	const struct episode *throttled = seen_after(tid, sighting->from, CANOPY_WAIT_CPU_QUOTA);
+	const struct episode *same;
+
+	if (throttled)
+		sighting->from = throttled->stall.end;
+	if (canopy_clock_span_ns(sighting->from, sighting->to) < CANOPY_MIN_STALL_NS)
+		return;
+	/* The token went when the task ran, so the wait is known by its times. */
+	same = seen_after(tid, sighting->from, CANOPY_WAIT_CPU);
+	sighting->token = same ? same->token : sighting->from;
+	sighting->stands_for_ns =
+		min(sighting->stands_for_ns, canopy_clock_span_ns(sighting->from, sighting->to));
+	sighting->ended = true;
+	canopy_episode_see(sighting);
 }
 
 void canopy_episode_see_stuck(const struct canopy_stuck_cpu *stuck)
@@ -390,7 +427,8 @@ void canopy_episode_see_stuck(const struct canopy_stuck_cpu *stuck)
 
 /*
  * The scan has not found it waiting. The scheduler's own times give the end, unless the
- * task has blocked again since; then it is put half-way between the two scans.
+ * task has blocked again since; then it is put half-way between the two scans, or as
+ * late as those times allow.
  */
 static void end_wait(struct episode *episode, u64 now)
 {
@@ -401,6 +439,14 @@ static void end_wait(struct episode *episode, u64 now)
 
 	if ((now ^ stall->end) & CANOPY_TIME_NS)
 		end = stall->end;
+	if (slot) {
+		bool for_cpu =
+			stall->reason == CANOPY_WAIT_CPU || stall->reason == CANOPY_WAIT_CPU_QUOTA;
+		u64 over_by = for_cpu ? READ_ONCE(slot->ran_at) : READ_ONCE(slot->woken_at);
+
+		if (over_by > stall->end)
+			end = min(end, over_by);
+	}
 	if (slot && READ_ONCE(slot->blocked_at) == episode->token &&
 	    smp_load_acquire(&slot->woken_at) > stall->end) { /* pairs with note_woken() */
 		end = READ_ONCE(slot->woken_at);

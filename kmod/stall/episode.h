@@ -29,6 +29,9 @@ void canopy_episodes_exit(void);
 void canopy_episode_see(const struct canopy_sighting *sighting);
 void canopy_episode_see_stuck(const struct canopy_stuck_cpu *stuck);
 
+/* A wait for a CPU that is over, of which the scans may have seen a part. It needs no token. */
+void canopy_episode_see_past_queue(struct canopy_sighting *sighting);
+
 /*
  * After the scan that began at @began: publishes what has changed, and ends the episodes
  * that have not been seen for @patience_ns. True if some need a closer watch.

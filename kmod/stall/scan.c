@@ -23,6 +23,7 @@
 #include "stall/episode.h"
 #include "stall/keep.h"
 #include "stall/note.h"
+#include "stall/queue.h"
 #include "stall/scan.h"
 
 #define PERIOD_US (100 * USEC_PER_MSEC)
@@ -84,7 +85,9 @@ static void examine_blocked(struct canopy_sighting *sighting, const struct canop
 		WRITE_ONCE(*idle_wait, is_idle);
 }
 
-static void examine_runnable(struct canopy_sighting *sighting, const struct canopy_activity *slot)
+/* @queued is the part of this wait in which one task is known to have kept the CPU, or NULL. */
+static void examine_runnable(struct canopy_sighting *sighting, const struct canopy_activity *slot,
+			     const struct canopy_sighting *queued)
 {
 	struct task_struct *task = sighting->task;
 	struct cpu_view *cpu = &cpus[task_cpu(task)];
@@ -96,7 +99,10 @@ static void examine_runnable(struct canopy_sighting *sighting, const struct cano
 	/* When a task was preempted is not kept. */
 	sighting->from = woken_at > ran_at ? woken_at : sighting->to;
 	canopy_wait_examine(task, wait);
-	if (wait->reason == CANOPY_WAIT_CPU) {
+	if (wait->reason == CANOPY_WAIT_CPU && queued && ran_at < queued->to) {
+		*wait = queued->wait;
+		sighting->from = min(sighting->from, queued->from);
+	} else if (wait->reason == CANOPY_WAIT_CPU) {
 		rcu_read_lock();
 		if (cpu->last_tid != task->pid)
 			canopy_wait_set_holder(wait, canopy_task_of(cpu->tid ?: cpu->last_tid),
@@ -149,8 +155,10 @@ static void look_at(u32 tid)
 {
 	const struct canopy_activity *slot = canopy_activity_find(tid);
 	struct canopy_sighting sighting = { .stands_for_ns = elapsed_ns };
-	u64 woken_at;
-	bool blocked;
+	struct canopy_sighting queued = { .stands_for_ns = elapsed_ns,
+					  .left.prev_syscall = CANOPY_NO_SYSCALL };
+	bool blocked, suspect, was_queued;
+	u64 woken_at, ran_at;
 
 	if (!slot || tid == current->pid)
 		return;
@@ -159,13 +167,20 @@ static void look_at(u32 tid)
 	sighting.to = max(began, sighting.from);
 	sighting.left = canopy_activity_switch(slot);
 	woken_at = READ_ONCE(slot->woken_at);
-	blocked = sighting.from > max(woken_at, READ_ONCE(slot->ran_at));
-	if (blocked && !may_be_stalled(slot, &sighting))
+	ran_at = READ_ONCE(slot->ran_at);
+	blocked = sighting.from > max(woken_at, ran_at);
+	suspect = !blocked || may_be_stalled(slot, &sighting);
+	/* The last time in which it is known to have been runnable throughout. */
+	queued.from = blocked ? woken_at : max(woken_at, sighting.from);
+	queued.to = blocked ? sighting.from : began;
+	was_queued = queued.to > last_began && canopy_queues_overlap(queued.from, queued.to);
+	if (!suspect && !was_queued)
 		return;
-	sighting.task = canopy_task_get(tid);
+	queued.task = sighting.task = canopy_task_get(tid);
 	if (!sighting.task)
 		return;
-	examined++;
+	was_queued = was_queued && canopy_queue_find_wait(&queued, slot);
+	examined += suspect || was_queued;
 	if (!blocked && was_missed(&sighting, woken_at)) {
 		struct canopy_sighting missed = sighting;
 
@@ -173,11 +188,14 @@ static void look_at(u32 tid)
 		missed.ended = true;
 		canopy_episode_see(&missed);
 	}
-	if (blocked)
+	if (was_queued && ran_at >= queued.to)
+		canopy_episode_see_past_queue(&queued);
+	if (blocked && suspect)
 		examine_blocked(&sighting, slot);
-	else if (canopy_task_on_cpu(sighting.task) || canopy_task_is_queued(sighting.task) ||
-		 canopy_task_throttled(sighting.task))
-		examine_runnable(&sighting, slot);
+	else if (!blocked &&
+		 (canopy_task_on_cpu(sighting.task) || canopy_task_is_queued(sighting.task) ||
+		  canopy_task_throttled(sighting.task)))
+		examine_runnable(&sighting, slot, was_queued ? &queued : NULL);
 	put_task_struct(sighting.task);
 }
 
@@ -186,6 +204,7 @@ static void look_at_cpus(void)
 	static struct canopy_stuck_cpu stuck;
 	unsigned int number;
 
+	canopy_queues_reset();
 	for_each_possible_cpu(number) {
 		struct cpu_view *cpu = &cpus[number];
 		u64 steal_ns = canopy_cpu_steal_ns(number);
@@ -194,8 +213,12 @@ static void look_at_cpus(void)
 		cpu->steal_ns = steal_ns;
 		cpu->last_tid = cpu->tid;
 		cpu->tid = 0;
-		if (canopy_cpu_take_stuck(number, &stuck))
+		if (canopy_cpu_take_stuck(number, &stuck)) {
 			canopy_episode_see_stuck(&stuck);
+			canopy_queue_offer(number, &stuck);
+		}
+		if (canopy_cpu_take_realtime(number, &stuck))
+			canopy_queue_offer(number, &stuck);
 	}
 }
 
@@ -297,12 +320,15 @@ static int init(void)
 	cpus = kcalloc(nr_cpu_ids, sizeof(*cpus), GFP_KERNEL);
 	if (!cpus)
 		return -ENOMEM;
-	return canopy_notes_init() ?: canopy_stalls_init() ?: canopy_episodes_init();
+	if (canopy_notes_init() || canopy_queues_init())
+		return -ENOMEM;
+	return canopy_stalls_init() ?: canopy_episodes_init();
 }
 
 void canopy_scan_exit(void)
 {
 	canopy_episodes_exit();
+	canopy_queues_exit();
 	canopy_notes_exit();
 	kfree(cpus);
 }

@@ -14,7 +14,7 @@ void canopy_wait_set_holder(struct canopy_wait *wait, const struct task_struct *
 		return;
 	wait->holder_tid = holder->pid;
 	wait->holder = status;
-	wait->holder_realtime = holder->prio < MAX_RT_PRIO;
+	wait->holder_realtime = canopy_task_is_realtime(holder);
 	canopy_copy_comm(wait->holder_comm, holder);
 }
 NOKPROBE_SYMBOL(canopy_wait_set_holder);

@@ -42,6 +42,11 @@ void canopy_wait_record(u32 tid, const struct canopy_wait *wait, u64 duration_ns
  */
 void canopy_wait_frames(struct task_struct *task, u64 *frames, unsigned int count);
 
+static __always_inline bool canopy_task_is_realtime(const struct task_struct *task)
+{
+	return READ_ONCE(task->prio) < MAX_RT_PRIO;
+}
+
 static inline struct task_struct *canopy_task_of(u32 tid)
 {
 	return tid ? pid_task(find_pid_ns(tid, &init_pid_ns), PIDTYPE_PID) : NULL;

@@ -7,6 +7,7 @@
 #include "ring/clock.h"
 #include "ring/region.h"
 #include "stall/note.h"
+#include "stall/queue.h"
 
 #define TRIES 8
 #define CLAIMED S32_MAX /* in a slot's tid, while it is being emptied */
@@ -110,6 +111,7 @@ void canopy_activity_start(u32 tid, struct canopy_birth birth)
 	smp_wmb(); /* no reader takes the last owner's birth for this one's */
 	forget_times(slot);
 	canopy_note_forget(slot);
+	canopy_queue_note_move(slot);
 	slot->entry.flags = birth.flags;
 	/* A probe that finds the slot, and a reader that finds it born, see it emptied. */
 	smp_store_release(&slot->tid, tid);
