@@ -30,9 +30,13 @@ wait_until 20 maps $! "$mapped"
 expect_failure 1 'has no syscall events' "$CANOPY" syscalls history
 
 "$CANOPY" arm --stack-bytes 16384
-"$WORKLOADS/secret" 3000
-"$CANOPY" snapshot -o history
-"$CANOPY" flame history --format folded 2>messages >/dev/null
+# A starved guest takes fewer samples, and so needs longer to fill the ring.
+for _ in 1 2 3; do
+	"$WORKLOADS/secret" 3000
+	"$CANOPY" snapshot -o history
+	"$CANOPY" flame history --format folded 2>messages >/dev/null
+	! grep -q 'into the window' messages || break
+done
 assert_grep 'the profile starts .* into the window' messages
 
 # The kernel throttles a counter that goes faster than this.
