@@ -80,6 +80,28 @@ START_TEST(time_outs_that_are_retried_are_one_wait)
 }
 END_TEST
 
+START_TEST(one_slow_return_does_not_end_a_series_of_tries)
+{
+	struct scene *s = begin();
+
+	for (int ms = 10; ms < 260; ms += 50)
+		scene_wait(s, API, ms, ms + 49, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 290, 339, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 340, 350, CALL_FUTEX, BY(DB));
+	/* Work after every sleep is a loop that paces itself. */
+	scene_wait(s, API, 400, 450, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 480, 530, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 560, 610, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 611, 660, CALL_FUTEX, BY_TIMER);
+	scene_wait(s, API, 661, 670, CALL_FUTEX, BY(DB));
+	scene_play(s, NULL);
+	assert_path(API, 10, 350, "340 running db/2 via futex");
+	assert_path(API, 400, 670,
+		    "50 timer api/1, 30 running api/1, 50 timer api/1, 30 running api/1, "
+		    "110 running db/2 via futex");
+}
+END_TEST
+
 START_TEST(a_runnable_thread_is_behind_whoever_has_its_cpu)
 {
 	struct scene *s = begin();
@@ -341,8 +363,9 @@ START_TEST(times_are_by_state_and_call)
 END_TEST
 
 UNIT_SUITE(path, a_wait_is_replaced_by_what_the_waker_did, an_idle_waker_is_not_blamed_for_its_past,
-	   time_outs_that_are_retried_are_one_wait, a_runnable_thread_is_behind_whoever_has_its_cpu,
-	   ksoftirqds_waker_is_a_bystander, a_gap_is_unknown, a_child_goes_back_to_its_parent,
+	   time_outs_that_are_retried_are_one_wait, one_slow_return_does_not_end_a_series_of_tries,
+	   a_runnable_thread_is_behind_whoever_has_its_cpu, ksoftirqds_waker_is_a_bystander,
+	   a_gap_is_unknown, a_child_goes_back_to_its_parent,
 	   a_child_that_finishes_last_was_awaited_since_its_fork, a_chain_of_wakers_has_no_limit,
 	   a_queue_is_blamed_on_who_filled_it, a_wait_for_a_tag_is_not_the_wakers_io,
 	   company_in_a_device_is_blamed_only_if_it_slows,

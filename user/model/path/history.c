@@ -152,7 +152,8 @@ const struct stretch *stretch_first_sleep(const struct track *track, const struc
 	return NULL;
 }
 
-const struct stretch *stretch_tried_before(const struct track *track, const struct stretch *wait)
+static const struct stretch *time_out_before(const struct track *track, const struct stretch *wait,
+					     u64 part)
 {
 	u64 ran_ns = 0;
 
@@ -163,13 +164,28 @@ const struct stretch *stretch_tried_before(const struct track *track, const stru
 
 		if (at->state == STRETCH_SLEEPING || at->state == STRETCH_UNKNOWN)
 			return at->state == STRETCH_SLEEPING && at->kind == WAKE_TIMER &&
-					       at->call == wait->call && ran_ns * RETRY_PART <= ns ?
+					       at->call == wait->call && ran_ns * part <= ns ?
 				       at :
 				       NULL;
 		/* Being kept from a CPU is no sign that it did anything else. */
 		ran_ns += at->state == STRETCH_RUNNABLE || at->state == STRETCH_THROTTLED ? 0 : ns;
 	}
 	return NULL;
+}
+
+const struct stretch *stretch_tried_before(const struct track *track, const struct stretch *wait)
+{
+	return time_out_before(track, wait, RETRY_PART);
+}
+
+const struct stretch *stretch_tried_slowly_before(const struct track *track,
+						  const struct stretch *wait)
+{
+	const struct stretch *slow = time_out_before(track, wait, 1), *earlier = slow;
+
+	for (int tries = 0; earlier && tries < RETRY_PART; tries++)
+		earlier = stretch_tried_before(track, earlier);
+	return earlier ? slow : NULL;
 }
 
 bool history_bulk_gap(const struct history *host, u64 from_ns, u64 to_ns)

@@ -322,6 +322,10 @@ const struct stretch *stretch_first_sleep(const struct track *track, const struc
 					  u64 until_ns);
 /* The same wait before it timed out and was tried again at once as @wait, or NULL. */
 const struct stretch *stretch_tried_before(const struct track *track, const struct stretch *wait);
+
+/* The same after several prompt tries, when one return may take as long as a time-out. */
+const struct stretch *stretch_tried_slowly_before(const struct track *track,
+						  const struct stretch *wait);
 /* The thread on @cpu at @ns, or the one that an interrupt had taken it from; or NULL. */
 struct track *history_occupant(const struct history *host, u32 cpu, u64 ns);
 printf_like(2, 3) const char *paths_format(struct paths *paths, const char *format, ...);

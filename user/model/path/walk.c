@@ -151,9 +151,13 @@ s64 walk_first_try(struct walk *walk, const struct step *step, const struct stre
 
 	if (wait->state != STRETCH_SLEEPING || wait->call == NO_CALL)
 		return wait->start_ns;
-	while ((s64)first->start_ns > step->floor_ns &&
-	       (earlier = stretch_tried_before(track, first)) &&
-	       stack_of_wait(track, earlier) == step->stack) {
+	while ((s64)first->start_ns > step->floor_ns) {
+		earlier = stretch_tried_before(track, first);
+		/* A page fault or a hypervisor may hold up one return in a long series. */
+		if (!earlier && time_outs)
+			earlier = stretch_tried_slowly_before(track, first);
+		if (!earlier || stack_of_wait(track, earlier) != step->stack)
+			break;
 		first = earlier;
 		time_outs++;
 	}
