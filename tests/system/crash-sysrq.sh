@@ -24,14 +24,14 @@ grep -E ' (_stext|_etext|init_uts_ns|linux_banner|.*sysrq.*|.*crash_kexec)$' /pr
 for cpu in 0 1; do
 	taskset -c $cpu dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=3000 status=none
 done
-exec {connection}>&-
 "$WORKLOADS/numbered_marks" 0 300
 "$WORKLOADS/numbered_marks" 1 300
-# On a slow kernel, a report's window starts after the reads above.
-dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=3 status=none
 date +%s >crashed
 echo $$ >crasher
 taskset -cp 1 $$ >/dev/null
+# On a slow kernel, each program's start pushes much out of so small a ring, so these come last.
+dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=3 status=none
+exec {connection}>&-
 echo c >/proc/sysrq-trigger
 EOF
 in_guest capture.sh <<'EOF'
