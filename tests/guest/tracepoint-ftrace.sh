@@ -51,11 +51,16 @@ cp $trace/per_cpu/cpu0/trace all
 timer='-[0-9].* hrtimer_start: .*function=hrtimer_wakeup'
 between " first$timer" " last$timer" <all >theirs
 
+# Perf drops a hit on the way out of an interrupt that broke into another. Those are rare, and
+# ftrace shows them with interrupts off, in a task's context.
 while read -r event shape; do
 	jq -r "select(.event == \"$event\") | \"$shape\"" ours >values
 	grep -E ": ${event#*:}: " theirs >lines || fail "ftrace has no $event"
-	assert_eq "$(wc -l <values)" "$(wc -l <lines)" "the count of $event"
-	paste values lines | awk -F '\t' '!index($2, $1) && bad++ < 3; END { exit bad }' ||
-		fail "the values of $event differ"
+	awk 'FILENAME == "values" { value[count++] = $0; next }
+		at < count && index($0, value[at + 0]) { at++; next }
+		/\] d.\./ && ++dropped <= 2 { next }
+		{ print; bad = 1; exit }
+		END { exit bad || at < count || !count }' values lines ||
+		fail "the $(wc -l <values) hits of $event are not ftrace's $(wc -l <lines)"
 done <shapes
 pass
