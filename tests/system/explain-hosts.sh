@@ -26,6 +26,7 @@ printf 'page\tdisk-device dm-0 nginx socket\t%s\n' "$(<served_ns)" >expected
 check web.trace store.trace
 assert_grep 'clock of store.trace is .* and gains .*: aligned to \+/- ' notices
 # Its clock was made 2% fast. Each guest's own calibration is off by a little too.
+# On PREEMPT_RT an interrupt's thread may hold a lock on the path.
 # shellcheck disable=SC2016
 assert_jq '.clocks[0] as $fit |
 	($fit.drift_ns - 0.02 * $fit.span_ns | fabs) <= 2 * $fit.bound_ns + 0.005 * $fit.span_ns,
@@ -33,8 +34,8 @@ assert_jq '.clocks[0] as $fit |
 	(.requests[] | select(.name == "page").segments |
 		([.[].host] | unique == ["store", "web"]),
 		max_by(.duration_ns).host == "store",
-		([.[] | select(.cause == "running") | "\(.host) \(.where | split("/")[0])"] | unique ==
-			["store nginx", "web api", "web nginx"]),
+		([.[] | select(.cause == "running") | "\(.host) \(.where | split("/")[0])"] | unique |
+			map(select(endswith(" irq") | not)) == ["store nginx", "web api", "web nginx"]),
 		all(.[]; .cause != "unknown"))' explained.json
 check store.trace web.trace
 
