@@ -142,6 +142,21 @@ START_TEST(a_lock_that_changes_hands_blames_each_holder)
 }
 END_TEST
 
+START_TEST(a_late_mark_of_a_mutex_does_not_explain_a_sleep)
+{
+	struct scene *s = begin();
+
+	scene_wait(s, API, 10, 200, CALL_FUTEX, BY(DB));
+	scene_wait(s, API, 201, 220, CALL_NANOSLEEP, BY_TIMER);
+	REASON(100, API, FUTEX, HELD_BY(DB), .sampled = 1);
+	STAGE(s, 210, OTHER, wait_reason, reason, .tid = API, .reason = CANOPY_WAIT_FUTEX,
+	      HELD_BY(DB), .sampled = 1);
+	scene_play(s, NULL);
+	assert_path(API, 10, 220, "190 running db/2 via futex, 1 running api/1, 19 timer api/1");
+	assert_path(API, 201, 205, "4 timer api/1");
+}
+END_TEST
+
 START_TEST(a_quota_that_a_fork_storm_used_is_blamed_on_no_bystander)
 {
 	struct scene *s = begin();
@@ -332,7 +347,8 @@ END_TEST
 
 UNIT_SUITE(verdict, many_short_pauses_outweigh_one_longer_sleep,
 	   a_mark_is_only_for_the_wait_that_it_fits, whoever_continues_a_thread_did_not_stop_it,
-	   a_lock_that_changes_hands_blames_each_holder, a_spin_is_the_holders_time,
+	   a_lock_that_changes_hands_blames_each_holder,
+	   a_late_mark_of_a_mutex_does_not_explain_a_sleep, a_spin_is_the_holders_time,
 	   a_quota_that_a_fork_storm_used_is_blamed_on_no_bystander,
 	   a_wait_that_has_not_ended_is_followed,
 	   a_time_out_is_explained_by_the_peer_while_that_is_busy,

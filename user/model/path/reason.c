@@ -83,6 +83,11 @@ static bool mark_fits(struct history *host, const struct track *track,
 	const struct call_facts *call = call_facts(host->paths, wait->call);
 	const struct stretch *at = wait;
 
+	/* The scan may be held up between its look and its mark, while the task goes on. */
+	if (mark->sampled && canopy_reason_is_lock(mark->reason) &&
+	    mark->reason != CANOPY_WAIT_POLLED_LOCK && wait->state == STRETCH_SLEEPING &&
+	    call->sleeps)
+		return false;
 	if (mark->ns >= wait->start_ns || mark->sampled)
 		return mark->ns >= wait->start_ns;
 	while (at > track->stretches.items && at->start_ns > mark->ns)
@@ -111,7 +116,8 @@ static bool find_mark(struct history *host, const struct track *track, const str
 
 	if (count && mark_fits(host, track, &marks[count - 1], wait))
 		mark = &marks[count - 1];
-	else if (count < track->marks.count && marks[count].sampled && marks[count].ns <= end_ns)
+	else if (count < track->marks.count && marks[count].sampled && marks[count].ns <= end_ns &&
+		 mark_fits(host, track, &marks[count], wait))
 		mark = &marks[count];
 	else
 		return false;
