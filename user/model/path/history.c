@@ -9,6 +9,8 @@
 
 /* Between two tries of one wait, a thread is awake for less than this part of a time-out. */
 #define RETRY_PART 4
+/* So many prompt tries make a series that one slow return does not end. */
+#define SERIES_TRIES 4
 #define PREFETCH_BYTES 1024
 
 /* A tid serves one thread after another. */
@@ -183,7 +185,7 @@ const struct stretch *stretch_tried_slowly_before(const struct track *track,
 {
 	const struct stretch *slow = time_out_before(track, wait, 1), *earlier = slow;
 
-	for (int tries = 0; earlier && tries < RETRY_PART; tries++)
+	for (int tries = 0; earlier && tries < SERIES_TRIES; tries++)
 		earlier = stretch_tried_before(track, earlier);
 	return earlier ? slow : NULL;
 }
