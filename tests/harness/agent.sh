@@ -66,6 +66,8 @@ while (($#)); do
 	shift 2
 	name=${test##*/} name=${name%.sh}
 	echo $((limit + 30)) >/run/guest/control/limit
+	# Such a guest can spend minutes of its own time on reading a file, so only the host times it.
+	[[ -z ${GUEST_ICOUNT:-} ]] || limit=0
 	mkdir "$SCRATCH"
 	(cd "$SCRATCH" && exec timeout -k 5 $((limit * CANOPY_TIME_FACTOR)) bash "$test") \
 		>>"$SHARE/$name.log" 2>&1

@@ -15,5 +15,6 @@ assert_grep '^FAIL  guest/5-hangs .*timed out' out
 assert_grep '^FAIL  guest/6-crashes .*guest died.*Kernel panic' out
 assert_grep '^FAIL  guest/7-logs .*BUG: planted' out
 assert_grep '^ok    guest/8-passes' out
-assert_eq "$(tail -n 1 out)" "1 passed, 6 failed, 1 skipped"
+assert_grep '^ok    guest/9-idles' out
+assert_eq "$(tail -n 1 out)" "2 passed, 6 failed, 1 skipped"
 pass
