@@ -95,7 +95,7 @@ static const struct {
 
 	{ "request_wait_answer", KIND(CAUSE_PEER, "FUSE", "a FUSE server") },
 	{ "rpc_wait_bit_killable", KIND(CAUSE_PEER, "NFS", "an NFS server") },
-	{ "p9_client_rpc", KIND(CAUSE_PEER, "9P", "a 9P server") },
+	{ "p9_client_*rpc", KIND(CAUSE_PEER, "9P", "a 9P server") },
 
 	{ "blk_mq_get_tag", KIND(CAUSE_DISK_QUEUE) },
 	{ "wbt_wait", KIND(CAUSE_DISK_QUEUE) },
@@ -220,6 +220,7 @@ static bool is_called_by(const struct segment_stack *stack, const char *const *p
 struct wait_site wait_site_of(const struct segment_stack *stack)
 {
 	struct wait_site site = { 0 };
+	bool in_fault = false;
 
 	if (!stack)
 		return site;
@@ -232,6 +233,10 @@ struct wait_site wait_site_of(const struct segment_stack *stack)
 		const char *frame = stack->frames[depth];
 		const struct wait_kind *kind = kind_of_frame(frame);
 
+		/* A request that waits for its buffer's page does not wait for its server. */
+		in_fault |= !strcmp(frame, "handle_mm_fault");
+		if (in_fault && kind && kind->cause == CAUSE_PEER)
+			continue;
 		if (!site.function && !frame_is_plumbing(frame))
 			site.function = frame;
 		if (!site.kind || wait_kind_is_imposed(kind))
