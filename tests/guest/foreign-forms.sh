@@ -19,12 +19,13 @@ same_counts() {
 
 # same_sleep COMMAND: "stacks" has the sleep as long as it is in that listing. It is not
 # quite what was asked for, as a busy host holds up the guest and its timers.
+# The first wake-up ends it: a task that only prepares to sleep can be woken with no switch.
 same_sleep() {
 	assert_within "$(awk '/hrtimer_nanosleep;do_nanosleep [0-9]+$/ { print $NF }' stacks)" \
 		"$("$@" | awk '
 			match($0, / [0-9]+\.[0-9]+: /) { ns = substr($0, RSTART, RLENGTH - 2) * 1e9 }
 			/sched_switch: +(prev_comm=sleep |sleep:)/ { out = /[ =]S ==>/ ? ns : 0 }
-			/sched_waking: +comm=sleep / && out && ns - out > most { most = ns - out }
+			/sched_waking: +comm=sleep / && out { if (ns - out > most) most = ns - out; out = 0 }
 			END { printf "%.0f", most }')" 0.01 "the sleep, in ns,"
 }
 
